@@ -1,0 +1,1 @@
+"""The side of gearwatch that runs on the box."""

@@ -1,0 +1,70 @@
+"""The `gearwatch` command. A subcommand's code loads only when it is called."""
+
+from importlib import import_module
+
+import click
+
+from edge.errors import InputError
+from edge.text import printable
+
+_BOX_COMMANDS = {
+    "analyze": "Look for gear and bearing faults in recordings, with no model.",
+    "diagnose": "Give a model's verdict on recordings.",
+    "features": "Print the eight features of each window of a recording as CSV.",
+    "monitor": "Watch a gearbox, or replay recordings, and raise fault flags.",
+}
+_DESKTOP_COMMANDS = {
+    "demo": "Simulate a rig, train on it, and watch a tooth crack.",
+    "simulate": "Write simulated recordings of a bevel gearbox.",
+    "train": "Fit a model to labelled recordings and write it as int8 TFLite.",
+    "evaluate": "Score a model, or a recipe on held-out recordings.",
+    "reproduce": "Rerun the two published experiments.",
+}
+_DESKTOP_MODULES = {"jinja2", "matplotlib", "scipy", "sklearn", "threadpoolctl", "tqdm"}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*_BOX_COMMANDS, *_DESKTOP_COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        command: click.Command | None = None
+        if cmd_name in _BOX_COMMANDS:
+            command = getattr(import_module(f"edge.cli.{cmd_name}"), cmd_name)
+        elif cmd_name in _DESKTOP_COMMANDS:
+            from importlib.metadata import entry_points
+
+            command = entry_points(group="gearwatch.commands")[cmd_name].load()
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in (
+            ("On the box", _BOX_COMMANDS),
+            ("With the training extra", _DESKTOP_COMMANDS),
+        ):
+            with formatter.section(title):
+                formatter.write_dl(list(commands.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            subject = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(printable(f"{subject}{error.strerror or error}.")) from error
+        except ModuleNotFoundError as error:
+            if (error.name or "").partition(".")[0] not in _DESKTOP_MODULES:
+                raise
+            raise click.ClickException(
+                f"this needs the `training` extra ({error.name} is missing). "
+                'In the gearwatch folder, run: pip install ".[training]"'
+            ) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="gearwatch")
+def main() -> None:
+    """A gearbox fault monitor. Start with `gearwatch demo`."""

@@ -1,0 +1,1 @@
+"""From a source's frames to gapless captures in g."""

@@ -1,0 +1,1 @@
+"""The desktop side: simulate, train, evaluate and export."""

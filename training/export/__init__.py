@@ -1,0 +1,1 @@
+"""From a trained network to one int8 model file."""

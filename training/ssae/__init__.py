@@ -1,0 +1,1 @@
+"""The stacked sparse autoencoder and its optimisers."""
