@@ -1,0 +1,3 @@
+from edge.arrays import Float64
+
+def count_matches(x: Float64, m: int, r: float) -> tuple[int, int]: ...
