@@ -1,0 +1,72 @@
+"""The rising edges in a tachometer's signal, found with hysteresis and timed between frames."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.arrays import Float32, Float64
+
+# Either side of the middle, where an AC-coupled signal rests between its spikes.
+_ARM, _FIRE = 0.35, 0.65
+_STEP = 0.4
+_SHARP_S, _CRISP_S = 150e-6, 5e-3
+_LEVEL_BLOCKS = 16
+
+
+@dataclass(frozen=True)
+class Levels:
+    low: float
+    high: float
+
+    @property
+    def swing(self) -> float:
+        return self.high - self.low
+
+    def resembles(self, other: "Levels") -> bool:
+        return max(abs(self.low - other.low), abs(self.high - other.high)) <= 0.2 * self.swing
+
+    def covers(self, other: "Levels") -> bool:
+        return max(self.low - other.low, other.high - self.high) <= 0.2 * self.swing
+
+
+def usual_levels(signal: Float32) -> Levels:
+    """What most stretches reach, so that a few spikes of interference do not set the thresholds."""
+    count = min(_LEVEL_BLOCKS, len(signal))
+    blocks = signal[: len(signal) // count * count].reshape(count, -1)
+    return Levels(float(np.median(blocks.min(axis=1))), float(np.median(blocks.max(axis=1))))
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    frames: Float64
+    """Counted from the first frame of the signal."""
+    sharp: bool
+    """Most rise faster than hum can."""
+    crisp: bool
+    """All rise faster than drift does."""
+    armed: bool
+    """The signal has been low since the last edge."""
+
+
+def lead_in_frames(rate_hz: float) -> int:
+    """How much of the signal before a capture `find_edges` looks at."""
+    return math.ceil(_CRISP_S * rate_hz) + 3
+
+
+def find_edges(signal: Float32, start: int, levels: Levels, armed: bool, rate_hz: float) -> Edges:
+    """The edges after frame `start`."""
+    threshold = levels.low + _FIRE * levels.swing
+    high, low = signal[start:] > threshold, signal[start:] < levels.low + _ARM * levels.swing
+    rises = np.flatnonzero(high[1:] > high[:-1])
+    lows = np.flatnonzero(low[:-1] > low[1:])
+    lows_before = np.concatenate(([-1 if armed else 0], lows.searchsorted(rises, "right")))
+    at = rises[lows_before[1:] > lows_before[:-1]] + start
+    before, after = signal[at], signal[at + 1]
+
+    def risen_within(frames: int) -> int:
+        return int(np.count_nonzero(after - signal[np.maximum(at - frames, 0)] > _STEP * levels.swing))
+
+    sharp = 2 * risen_within(max(2, round(_SHARP_S * rate_hz))) > len(at)
+    crisp = sharp or risen_within(round(_CRISP_S * rate_hz)) == len(at)
+    return Edges(at + (threshold - before) / (after - before), sharp, crisp, len(lows) > lows_before[-1])
