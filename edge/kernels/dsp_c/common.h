@@ -1,0 +1,33 @@
+/* Included first by each path, after it has defined TARGET: the attribute that allows its instructions. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __GNUC__
+#define INLINE static inline __attribute__((always_inline)) TARGET
+/* A step of its own in a profile and in tools/estimate_cycles.py. */
+#define STEP static __attribute__((noinline)) TARGET
+#define UNROLLED _Pragma("GCC unroll 16")
+#else
+#define INLINE static __forceinline
+#define STEP static
+#define UNROLLED
+#endif
+
+enum { ALIGNMENT = 64 };
+
+/* Takes the next aligned array out of one allocation. */
+static inline void *carve(char **rest, size_t bytes)
+{
+    char *start = *rest + (ALIGNMENT - (uintptr_t)*rest % ALIGNMENT);
+    *rest = start + bytes;
+    return start;
+}
+
+static inline int ceil_log2(ptrdiff_t n)
+{
+    int bits = 0;
+    while ((ptrdiff_t)1 << bits < n)
+        bits++;
+    return bits;
+}

@@ -1,0 +1,105 @@
+/* Extremes and sums of a window.
+ *
+ * Every path keeps eight partial sums and adds them in one order, so all agree on the tolerance to the last
+ * bit. An array here has room for eight more values, where each pass puts a filler that changes nothing. */
+enum { PARTS = 8, PART_VECTORS = PARTS / DOUBLE_LANES };
+
+typedef union {
+    Doubles vector[PART_VECTORS];
+    double part[PARTS];
+} Parts;
+
+typedef struct {
+    double low, high;
+} Range;
+
+#define EACH_VECTOR(i, v, n)                                                                                  \
+    for (ptrdiff_t i = 0; i < (n); i += PARTS)                                                                \
+    UNROLLED for (int v = 0; v < PART_VECTORS; v++)
+
+INLINE Doubles doubles_at(const double *x, int vector)
+{
+    Doubles values;
+    memcpy(&values, x + vector * DOUBLE_LANES, sizeof values);
+    return values;
+}
+
+INLINE Parts parts_of(double value) { return (Parts){.part = {value, value, value, value, value, value, value, value}}; }
+
+INLINE void fill_end(double *x, ptrdiff_t n, double filler)
+{
+    for (ptrdiff_t i = n; i % PARTS; i++)
+        x[i] = filler;
+}
+
+INLINE double total_of(Parts sums)
+{
+    const double *p = sums.part;
+    return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));
+}
+
+STEP Range range_of(double *x, ptrdiff_t n)
+{
+    fill_end(x, n, x[0]);
+    Parts low = parts_of(x[0]), high = low;
+    EACH_VECTOR(i, v, n) {
+        low.vector[v] = doubles_min(low.vector[v], doubles_at(x + i, v));
+        high.vector[v] = doubles_max(high.vector[v], doubles_at(x + i, v));
+    }
+    Range range = {x[0], x[0]};
+    for (int p = 0; p < PARTS; p++) {
+        range.low = low.part[p] < range.low ? low.part[p] : range.low;
+        range.high = high.part[p] > range.high ? high.part[p] : range.high;
+    }
+    return range;
+}
+
+/* The sums of x - centre and of its square. */
+STEP void sum_around(double *x, ptrdiff_t n, double centre, double *sum, double *squares)
+{
+    fill_end(x, n, centre);
+    Parts first = parts_of(0), second = first, centres = parts_of(centre);
+    EACH_VECTOR(i, v, n) {
+        Doubles offset = doubles_sub(doubles_at(x + i, v), centres.vector[0]);
+        first.vector[v] = doubles_add(first.vector[v], offset);
+        second.vector[v] = doubles_add(second.vector[v], doubles_mul(offset, offset));
+    }
+    *sum = total_of(first);
+    *squares = total_of(second);
+}
+
+/* The sums of abs(x) and of its square root. */
+STEP void sum_magnitudes(double *x, ptrdiff_t n, double *sum, double *roots)
+{
+    fill_end(x, n, 0);
+    Parts first = parts_of(0), second = first;
+    EACH_VECTOR(i, v, n) {
+        Doubles magnitude = doubles_abs(doubles_at(x + i, v));
+        first.vector[v] = doubles_add(first.vector[v], magnitude);
+        second.vector[v] = doubles_add(second.vector[v], doubles_sqrt(magnitude));
+    }
+    *sum = total_of(first);
+    *roots = total_of(second);
+}
+
+typedef struct {
+    Range range;
+    double mean, rms, peak, deviation;
+} Levels;
+
+INLINE Outcome measure_levels(double *x, ptrdiff_t n, Levels *levels)
+{
+    double sum, squares;
+    Range range = levels->range = range_of(x, n);
+    levels->peak = fabs(range.low) > fabs(range.high) ? fabs(range.low) : fabs(range.high);
+    sum_around(x, n, 0, &sum, &squares);
+    if (!isfinite(sum) || levels->peak > MAX_MAGNITUDE)
+        return BAD_SAMPLE;
+    levels->mean = range.low == range.high ? range.low : sum / n;
+    levels->rms = sqrt(squares / n);
+    /* A second pass, and the remainder of its sum, keep a DC offset out of the deviation. */
+    sum_around(x, n, levels->mean, &sum, &squares);
+    squares -= sum * (sum / n);
+    levels->deviation = n > 1 && squares > 0 ? sqrt(squares / (n - 1)) : 0;
+    return DONE;
+}

@@ -1,0 +1,169 @@
+/* Counts matching templates, a vector of pairs at a time.
+ *
+ * Think of a square with a bit at row i and column j where samples i and j lie within r. Templates match
+ * where m or m + 1 bits line up on a diagonal. The square is taken in blocks of columns, one vector wide. With
+ * a block's columns in sorted order, a row is the XOR of two prefix sets, because a sample's neighbours are
+ * one run of that order. A diagonal is followed by shifting one row and ANDing the next. Each 64-bit word
+ * repeats the last m columns of the word before, so no shift has to cross words. The square is symmetric, so a
+ * block takes only the rows up to its own last column. */
+enum { MAX_BLOCK_M = 48, MAX_COLUMNS = 64 * WORDS, ROWS_BETWEEN_CHECKS = 1 << 23 };
+
+typedef struct {
+    Bits prefix[MAX_COLUMNS + 1]; /* The set of the block's k lowest columns. */
+    uint16_t *prefix_at;          /* By sorted position: the byte offset of the set of columns below it. */
+} Block;
+
+/* Columns are the samples from `first`, which may be negative, up to `end`. */
+STEP void build_block(Block *block, const uint32_t *ranks, ptrdiff_t n, ptrdiff_t first, ptrdiff_t end, int m)
+{
+    const ptrdiff_t start = first < 0 ? 0 : first;
+    uint16_t *prefix_at = block->prefix_at, columns[MAX_COLUMNS];
+    memset(prefix_at, 0, (n + 8) * sizeof *prefix_at);
+    for (ptrdiff_t j = start; j < end; j++)
+        prefix_at[ranks[j] + 1] = sizeof(Bits);
+    running_sum(prefix_at, n + 1);
+    for (ptrdiff_t j = start; j < end; j++)
+        columns[prefix_at[ranks[j]] / sizeof(Bits)] = (uint16_t)(j - first);
+    Bits set = {0};
+    block->prefix[0] = set;
+    for (ptrdiff_t k = 0; k < end - start; k++)
+        block->prefix[k + 1] = set = bits_xor(set, bits_column(columns[k], 64 - m));
+}
+
+/* Carry-save adders leave one vector in eight to be counted (Harley and Seal's method). */
+typedef struct {
+    Bits ones, twos, fours;
+    Tally eights;
+} Counter;
+
+INLINE int64_t tally_total(Tally tally)
+{
+    int64_t lanes[sizeof tally / sizeof(int64_t)], total = 0;
+    memcpy(lanes, &tally, sizeof tally);
+    for (size_t i = 0; i < sizeof tally / sizeof(int64_t); i++)
+        total += lanes[i];
+    return total;
+}
+
+INLINE int64_t count_ones(Bits bits) { return tally_total(tally_add((Tally){0}, bits)); }
+
+INLINE int64_t counter_total(Counter c)
+{
+    return 8 * tally_total(c.eights) + 4 * count_ones(c.fours) + 2 * count_ones(c.twos) + count_ones(c.ones);
+}
+
+typedef struct {
+    Bits a, b;
+} Found;
+
+/* lined_up[k] marks the columns that k + 1 matches in a row lead up to. */
+INLINE Found next_row(const char *prefix, const uint16_t *prefix_at, const Run *run, Bits *lined_up, const int m)
+{
+    Bits row = bits_xor(*(const Bits *)(prefix + prefix_at[run->start]), *(const Bits *)(prefix + prefix_at[run->end]));
+    Found found = {bits_and(row, lined_up[m - 1]), lined_up[m - 1]};
+    for (int k = m - 1; k > 0; k--)
+        lined_up[k] = bits_shift(bits_and(row, lined_up[k - 1]));
+    lined_up[0] = bits_shift(row);
+    return found;
+}
+
+/* The matches of the block's templates with those whose sample m + 1 is one of these rows. */
+INLINE Matches count_rows_for(const Block *block, const Run *run, const Run *end, const int m)
+{
+    const char *prefix = (const char *)block->prefix;
+    const uint16_t *prefix_at = block->prefix_at;
+    Bits lined_up[MAX_BLOCK_M];
+    for (int k = 0; k < m; k++)
+        lined_up[k] = (Bits){0};
+#define ROW(i) next_row(prefix, prefix_at, run + (i), lined_up, m)
+    for (int i = -m; i < 0; i++)
+        ROW(i);
+    Counter a = {0}, b = {0};
+#define CARRY(place, name, first, second)                                                                     \
+    Found name = {bits_carry(&a.place, first.a, second.a), bits_carry(&b.place, first.b, second.b)}
+#define TWO_ROWS(name, i)                                                                                     \
+    Found name##_0 = ROW(i), name##_1 = ROW(i + 1);                                                           \
+    CARRY(ones, name, name##_0, name##_1)
+#define FOUR_ROWS(name, i)                                                                                    \
+    TWO_ROWS(name##_0, i);                                                                                    \
+    TWO_ROWS(name##_1, i + 2);                                                                                \
+    CARRY(twos, name, name##_0, name##_1)
+    for (; end - run >= 8; run += 8) {
+        FOUR_ROWS(early, 0);
+        FOUR_ROWS(late, 4);
+        CARRY(fours, eights, early, late);
+        a.eights = tally_add(a.eights, eights.a);
+        b.eights = tally_add(b.eights, eights.b);
+    }
+    Tally rest_a = {0}, rest_b = {0};
+    for (; run < end; run++) {
+        Found found = ROW(0);
+        rest_a = tally_add(rest_a, found.a);
+        rest_b = tally_add(rest_b, found.b);
+    }
+    return (Matches){counter_total(a) + tally_total(rest_a), counter_total(b) + tally_total(rest_b)};
+}
+
+/* With m known, the diagonals stay in registers. */
+STEP Matches count_rows_m2(const Block *block, const Run *run, const Run *end) { return count_rows_for(block, run, end, 2); }
+
+STEP Matches count_rows(const Block *block, const Run *run, const Run *end, int m)
+{
+    switch (m) {
+    case 1: return count_rows_for(block, run, end, 1);
+    case 2: return count_rows_m2(block, run, end);
+    case 3: return count_rows_for(block, run, end, 3);
+    default: return count_rows_for(block, run, end, m);
+    }
+}
+
+typedef struct {
+    Interrupted interrupted;
+    ptrdiff_t rows;
+} Patience;
+
+INLINE int gives_up(Patience *patience, ptrdiff_t rows)
+{
+    if ((patience->rows += rows) < ROWS_BETWEEN_CHECKS)
+        return 0;
+    patience->rows = 0;
+    return patience->interrupted();
+}
+
+/* Blocks are laid from the end, so that the one short block has the fewest rows. */
+INLINE Outcome count_by_blocks(Block *block, const Run *runs, const uint32_t *ranks, ptrdiff_t n, int m,
+                               Patience *patience, Matches *matches)
+{
+    const ptrdiff_t width = WORDS * (64 - m);
+    Matches both_ways = {0, 0};
+    for (ptrdiff_t end = n; end > m; end -= width) {
+        const ptrdiff_t start = end - width > m ? end - width : m;
+        build_block(block, ranks, n, end - width - m, end, m);
+        Matches earlier = count_rows(block, runs + m, runs + start, m);
+        Matches own = count_rows(block, runs + start, runs + end, m);
+        both_ways.a += 2 * earlier.a + own.a;
+        both_ways.b += 2 * earlier.b + own.b;
+        if (gives_up(patience, end))
+            return INTERRUPTED;
+    }
+    /* Each template also matched itself. */
+    *matches = (Matches){(both_ways.a - (n - m)) / 2, (both_ways.b - (n - m)) / 2};
+    return DONE;
+}
+
+/* For templates too long for a word: the streaks along each diagonal, in a time that m does not change. */
+STEP Outcome count_by_streaks(const double *x, ptrdiff_t n, ptrdiff_t m, double r, Patience *patience, Matches *matches)
+{
+    int64_t a = 0, b = 0;
+    for (ptrdiff_t lag = 1; lag < n - m; lag++) {
+        for (ptrdiff_t i = lag, streak = 0; i < n; i++) {
+            b += streak >= m;
+            streak = (streak + 1) & -(ptrdiff_t)(fabs(x[i] - x[i - lag]) <= r);
+            a += streak > m;
+        }
+        if (gives_up(patience, n - lag))
+            return INTERRUPTED;
+    }
+    *matches = (Matches){a, b};
+    return DONE;
+}

@@ -1,0 +1,113 @@
+/* From rows of samples to match counts and the eight features. */
+#include <float.h>
+
+#define TOLERANCE_PER_DEVIATION 0.2
+
+/* One call's memory: about 50 bytes a sample. */
+typedef struct {
+    void *allocation;
+    ptrdiff_t n;
+    double *x, *sorted;
+    Keys *keys;
+    uint32_t *order, *left_at, *ranks;
+    Run *runs;
+    Block *block;
+    Patience patience;
+} Work;
+
+INLINE Outcome open_work(Work *work, ptrdiff_t n, Interrupted interrupted)
+{
+    const size_t padded = n + PARTS, key_bytes = 4 * keys_for(n);
+    char *rest = work->allocation = malloc(42 * padded + key_bytes + sizeof(Block) + 9 * ALIGNMENT);
+    if (!rest)
+        return NO_MEMORY;
+    work->n = n;
+    work->patience = (Patience){interrupted, 0};
+    work->x = carve(&rest, 8 * padded);
+    work->sorted = carve(&rest, 8 * padded);
+    work->keys = carve(&rest, key_bytes);
+    work->order = carve(&rest, 4 * padded);
+    work->left_at = carve(&rest, 8 * padded);
+    work->ranks = carve(&rest, 4 * padded);
+    work->runs = carve(&rest, 8 * padded);
+    work->block = carve(&rest, sizeof(Block));
+    work->block->prefix_at = carve(&rest, 2 * padded);
+    return DONE;
+}
+
+/* The copy also means that another thread's write to the input cannot unsettle the sort. */
+STEP Outcome load_row(Work *work, Rows rows, ptrdiff_t row, Levels *levels)
+{
+    const void *samples = rows.first + row * rows.row_bytes;
+    double *x = work->x;
+    if (rows.is_float32)
+        for (ptrdiff_t i = 0; i < rows.length; i++)
+            x[i] = ((const float *)samples)[i];
+    else
+        memcpy(x, samples, rows.length * sizeof *x);
+    return measure_levels(x, rows.length, levels);
+}
+
+STEP Outcome count_loaded(Work *work, Range range, ptrdiff_t m, double r, Matches *matches)
+{
+    const ptrdiff_t n = work->n;
+    if (m > MAX_BLOCK_M || n - m < 2)
+        return count_by_streaks(work->x, n, m, r, &work->patience, matches);
+    uint32_t *order = work->order;
+    for (uint32_t i = 0; i < (uint32_t)n; i++)
+        order[i] = i;
+    sort_samples((Sorter){work->x, ceil_log2(n), work->keys}, work->x, range, work->sorted, order, n);
+    work->sorted[n] = INFINITY;
+    walk_runs(work->sorted, n, r < DBL_MAX ? r : DBL_MAX, work->left_at);
+    order_by_time(order, work->left_at, n, work->runs, work->ranks);
+    return count_by_blocks(work->block, work->runs, work->ranks, n, (int)m, &work->patience, matches);
+}
+
+STEP Outcome count_matches(Rows rows, ptrdiff_t m, double r, Interrupted interrupted, Matches *matches)
+{
+    Work work;
+    Levels levels;
+    Outcome outcome = open_work(&work, rows.length, interrupted);
+    if (outcome == DONE)
+        outcome = load_row(&work, rows, 0, &levels);
+    if (outcome == DONE)
+        outcome = count_loaded(&work, levels.range, m, r < 0 ? TOLERANCE_PER_DEVIATION * levels.deviation : r, matches);
+    free(work.allocation);
+    return outcome;
+}
+
+INLINE Outcome features_of_row(Work *work, Rows rows, ptrdiff_t row, double *features)
+{
+    const double n = (double)rows.length;
+    Levels levels;
+    Matches matches;
+    Outcome outcome = load_row(work, rows, row, &levels);
+    if (outcome == DONE)
+        outcome = count_loaded(work, levels.range, 2, TOLERANCE_PER_DEVIATION * levels.deviation, &matches);
+    if (outcome != DONE)
+        return outcome;
+    double magnitudes, roots;
+    sum_magnitudes(work->x, rows.length, &magnitudes, &roots);
+    const double root_amplitude = (roots / n) * (roots / n), mean_magnitude = magnitudes / n;
+    /* With no match, the entropy is the largest that a window of this length can have. */
+    const double pairs = n > 3 ? (n - 2) * (n - 3) / 2 : 1;
+    features[0] = levels.mean;
+    features[1] = root_amplitude;
+    features[2] = levels.rms;
+    features[3] = levels.peak;
+    features[4] = levels.deviation;
+    features[5] = root_amplitude > 0 ? levels.peak / root_amplitude : 1;
+    features[6] = mean_magnitude > 0 ? levels.rms / mean_magnitude : 1;
+    features[7] = log(matches.a ? (double)matches.b / (double)matches.a : pairs);
+    return DONE;
+}
+
+STEP Outcome time_entropy(Rows rows, Interrupted interrupted, double *features)
+{
+    Work work;
+    Outcome outcome = open_work(&work, rows.length, interrupted);
+    for (ptrdiff_t row = 0; row < rows.rows && outcome == DONE; row++)
+        outcome = features_of_row(&work, rows, row, features + row * FEATURE_COUNT);
+    free(work.allocation);
+    return outcome;
+}

@@ -1,3 +1,0 @@
-from edge.arrays import Float64
-
-def count_matches(x: Float64, m: int, r: float) -> tuple[int, int]: ...
