@@ -10,20 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.arrays import Float32
+from edge.column import Column
 from edge.errors import InputError
-from edge.machine import FILE_NAME, Machine
+from edge.machine import FILE_NAME, Channel, Machine
 
 CAPTURE_S = 1.0
-
-
-@dataclass(frozen=True)
-class Column:
-    """One signal as a file or a device delivers it. Integer audio counts as -1 to 1."""
-
-    name: str
-    unit: str = ""
-    g_per_unit: float | None = None
-    full_scale: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -45,7 +36,7 @@ class Wiring:
 
     def capture(self, frames: NDArray[Any], first_index: int) -> "Capture":
         """Copy `frames`, a row per frame and a column per signal, into a capture in g."""
-        per_count = -1 / np.iinfo(frames.dtype).min if frames.dtype.kind == "i" else 1.0
+        per_count = value_per_count(frames.dtype)
         samples_g = np.empty((len(self.columns), len(frames)), np.float32)
         for row, column, scale in zip(samples_g, self.columns, self.g_per_unit, strict=True):
             row[:] = frames[:, column]
@@ -80,26 +71,36 @@ class Capture:
     def duration_s(self) -> float:
         return self.frames / self.rate_hz
 
-    def slid_over(self, following: "Capture") -> "Capture":
-        """A capture of this length that ends where the shorter one after it ends."""
-        shift = following.frames
-        tachometer = None
-        if self.tachometer is not None and following.tachometer is not None:
-            tachometer = np.concatenate((self.tachometer[shift:], following.tachometer))
-        samples_g = np.concatenate((self.samples_g[:, shift:], following.samples_g), axis=1)
-        return Capture(self.wiring, self.first_index + shift, samples_g, tachometer)
+
+def value_per_count(dtype: np.dtype[Any]) -> float:
+    return -1 / np.iinfo(dtype).min if dtype.kind == "i" else 1.0
 
 
 def wire(machine: Machine, columns: Sequence[Column], rate_hz: float, *, simulated: bool = False) -> Wiring:
     numbers = tuple(_find_column(channel.source, columns) for channel in machine.channels)
     scales, ranges = [], []
     for channel, number in zip(machine.channels, numbers, strict=True):
-        scales.append(channel.g_per_unit or columns[number].g_per_unit or 1.0)
-        ranges.append(min(channel.range_g or math.inf, columns[number].full_scale * scales[-1]))
+        scales.append(_g_per_value(channel, columns[number]))
+        ranges.append(min(channel.range_g or math.inf, (columns[number].full_scale or math.inf) * scales[-1]))
     tachometer = _find_column(machine.tachometer.source, columns) if machine.tachometer else None
     return Wiring(
         machine, rate_hz, numbers, tuple(scales), tuple(ranges), tachometer, simulated or machine.simulated
     )
+
+
+def _g_per_value(channel: Channel, column: Column) -> float:
+    if channel.g_per_unit and column.g_per_unit and not 0.8 < channel.g_per_unit / column.g_per_unit < 1.25:
+        raise InputError(
+            f"channel {channel.name!r} has `g_per_unit = {channel.g_per_unit:g}`, but its own calibration "
+            f"says {column.g_per_unit:.4g}. Remove that key from {FILE_NAME}."
+        )
+    g_per_unit = channel.g_per_unit or column.g_per_unit
+    if g_per_unit is None and column.unit == "V":
+        raise InputError(
+            f"channel {channel.name!r} is in volts. Set its `g_per_unit` in {FILE_NAME}: "
+            "10 for a sensor of 100 mV/g."
+        )
+    return (g_per_unit or 1.0) * column.unit_per_value
 
 
 def _find_column(source: int | str, columns: Sequence[Column]) -> int:

@@ -100,13 +100,17 @@ class Machine(Table, frozen=True):
             raise ValueError(f"`format_version` {self.format_version} needs a newer gearwatch")
         _refuse_repeats("channel name", (channel.name for channel in self.channels))
         _refuse_repeats("bearing name", (bearing.name for bearing in self.bearings))
-        sources = [channel.source for channel in self.channels]
-        _refuse_repeats("`source`", sources + ([self.tachometer.source] if self.tachometer else []))
+        _refuse_repeats("`source`", self.sources)
         self.shaft_ratios()
 
     @property
     def channel_names(self) -> tuple[str, ...]:
         return tuple(channel.name for channel in self.channels)
+
+    @property
+    def sources(self) -> list[int | str]:
+        sources = [channel.source for channel in self.channels]
+        return [*sources, self.tachometer.source] if self.tachometer else sources
 
     def shaft_ratios(self) -> dict[str, float]:
         """Each shaft's speed as a multiple of the speed of `speed_shaft`."""

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from edge.capture import Column
+from edge.column import Column
 from edge.errors import InputError
 from edge.recordings.raw import Header
 
@@ -30,7 +29,7 @@ class AudioFile:
             with soundfile.SoundFile(path) as file:
                 _refuse_damage(file)
                 self._dtype = _INTEGER_SUBTYPES.get(file.subtype, "float32")
-                full_scale = np.inf if file.subtype in _FLOAT_SUBTYPES else 1.0
+                full_scale = None if file.subtype in _FLOAT_SUBTYPES else 1.0
                 columns = tuple(Column(f"ch{n}", full_scale=full_scale) for n in range(file.channels))
                 self.header = Header(columns, file.frames, file.samplerate, SIMULATED_MARK in file.comment)
         except soundfile.LibsndfileError as error:

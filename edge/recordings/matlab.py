@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.capture import Column
+from edge.column import Column
 from edge.errors import InputError
 from edge.recordings.raw import Header
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from edge.capture import Column
+from edge.column import Column
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.arrays import Float32
+from edge.assembler import Assembler
 from edge.capture import CAPTURE_S, Capture, Wiring, wire
 from edge.errors import InputError, naming
 from edge.machine import FILE_NAME, Machine, plain_machine
@@ -33,27 +36,25 @@ class Recording:
 
     def stretches(self, frames: int) -> Iterator[Capture]:
         """Every sample once, `frames` at a time; the last stretch may be shorter."""
+        for first_index, block in self._blocks(frames):
+            yield self.wiring.capture(block, first_index)
+
+    def captures(self, capture_s: float = CAPTURE_S) -> Iterator[Capture]:
+        """Captures of equal length. A recording shorter than one capture is one short capture."""
+        frames = min(round(capture_s * self.wiring.rate_hz), self.frames)
+        assembler = Assembler(self.wiring, frames)
+        for first_index, block in self._blocks(frames):
+            yield from assembler.push(block, first_index)
+        yield from assembler.cut()
+
+    def _blocks(self, frames: int) -> Iterator[tuple[int, NDArray[Any]]]:
         first_index = 0
         with naming(self.path):
             for block in self.raw.blocks(frames):
                 if block.dtype.kind == "f":
                     self._refuse_non_finite(block, first_index)
-                yield self.wiring.capture(block, first_index)
+                yield first_index, block
                 first_index += len(block)
-
-    def captures(self, capture_s: float = CAPTURE_S) -> Iterator[Capture]:
-        """Captures of equal length. A recording shorter than one capture is one short capture.
-
-        Where half a capture or more would be lost at the end, the last one overlaps the one before.
-        """
-        frames = round(capture_s * self.wiring.rate_hz)
-        before = None
-        for stretch in self.stretches(frames):
-            if stretch.frames == frames or before is None:
-                yield stretch
-            elif 2 * stretch.frames >= frames:
-                yield before.slid_over(stretch)
-            before = stretch
 
     def _refuse_non_finite(self, block: Float32, first_index: int) -> None:
         if np.isfinite(block).all():
