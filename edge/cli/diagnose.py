@@ -1,0 +1,63 @@
+"""`gearwatch diagnose`."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.cli.options import FILE, json_option, machine_option
+from edge.errors import InputError
+from edge.text import printable
+
+if TYPE_CHECKING:
+    from edge.diagnosis.recordings import Diagnosis
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=FILE)
+@click.argument("paths", metavar="FILE...|MANIFEST", type=FILE, nargs=-1, required=True)
+@machine_option
+@json_option
+def diagnose(model_path: Path, paths: tuple[Path, ...], machine_path: Path | None, as_json: bool) -> None:
+    """Give a model's verdict on each recording: one of its labels, or `unknown`.
+
+    A recording is healthy only if all of it is. The exit status is 1 if a file could not be judged.
+    """
+    import msgspec
+
+    from edge.diagnosis.model import load_model
+    from edge.diagnosis.recordings import diagnose_entry, fitted_entry
+    from edge.recordings.manifest import read_entries
+
+    model = load_model(model_path)
+    warn = cache(lambda text: click.echo(printable(f"Warning: {text}"), err=True))
+    failed = False
+    for entry in read_entries(paths, machine_path):
+        try:
+            diagnosis = diagnose_entry(fitted_entry(entry, model, warn), model)
+        except InputError as error:
+            click.echo(printable(f"Error: {error}"), err=True)
+            failed = True
+            continue
+        if diagnosis.advisory:
+            warn(f"the verdict is only advisory: {diagnosis.advisory}.")
+        if as_json:
+            click.echo(msgspec.json.encode({"file": entry.file, **msgspec.to_builtins(diagnosis)}))
+        else:
+            click.echo(printable(f"{entry.file}: {_describe(diagnosis)}"))
+    if failed:
+        raise SystemExit(1)
+
+
+def _describe(diagnosis: "Diagnosis") -> str:
+    from edge.diagnosis.labels import UNKNOWN
+
+    notes = [
+        "" if diagnosis.verdict == UNKNOWN else f"{diagnosis.confidence:.0%}",
+        diagnosis.reason,
+        "" if diagnosis.trained_point or diagnosis.verdict == UNKNOWN else "not a trained operating point",
+        "advisory" if diagnosis.advisory else "",
+        "simulated" if diagnosis.simulated else "",
+    ]
+    return f"{diagnosis.verdict} ({'; '.join(filter(None, notes))})"

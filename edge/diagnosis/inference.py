@@ -1,0 +1,57 @@
+"""The int8 network, run by LiteRT."""
+
+import platform
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.arrays import Float32
+
+if platform.machine() == "armv7l":
+    from tflite_runtime.interpreter import Interpreter, OpResolverType
+else:
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+Int8 = NDArray[np.int8]
+
+
+class Network:
+    """One input tensor, and two outputs: the labels' probabilities and the autoencoder's code."""
+
+    def __init__(self, content: bytes) -> None:
+        # The XNNPACK delegate would copy the weights and write to stderr, to save under 1 ms a capture.
+        self._interpreter = Interpreter(
+            model_content=content,
+            num_threads=1,
+            experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        )
+        (self._input,) = self._interpreter.get_input_details()
+        self._probabilities, self._code = self._interpreter.get_output_details()
+        self._rows = 0
+
+    def quantise(self, scaled: Float32) -> Int8:
+        step, zero = self._input["quantization"]
+        steps: Int8 = np.rint(scaled / step + zero).clip(-128, 127).astype(np.int8)
+        return steps
+
+    def run(self, inputs: Int8) -> Float32:
+        """The probabilities for each row, from one invoke."""
+        if len(inputs) != self._rows:
+            self._interpreter.resize_tensor_input(self._input["index"], inputs.shape)
+            self._interpreter.allocate_tensors()
+            self._rows = len(inputs)
+        self._interpreter.set_tensor(self._input["index"], inputs)
+        self._interpreter.invoke()
+        return self._read(self._probabilities)
+
+    def codes(self) -> Float32:
+        """The codes of the rows last run."""
+        return self._read(self._code)
+
+    def _read(self, output: dict[str, Any]) -> Float32:
+        step, zero = output["quantization"]
+        values: Float32 = self._interpreter.get_tensor(output["index"]).astype(np.float32)
+        values -= zero
+        values *= step
+        return values

@@ -1,0 +1,68 @@
+"""What a recipe is given and what it hands back, and the way in which both published recipes learn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.arrays import Float32, Indices
+from edge.diagnosis.model_file import Array, Scaling
+from training.evaluation.splits import sample_by_label, split_by_label
+from training.heads.dense import balanced_targets
+from training.progress import Progress
+from training.ssae.layers import Dense, Floats
+from training.ssae.stack import Curve, Settings, fine_tune, pretrain
+
+VALIDATION_SHARE = 0.15
+_MOST_ROWS = 20_000
+"""More add nothing to the 8-7-6 network but time, and cost the large one its memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """The training side of a split, and nothing else."""
+
+    inputs: Float32
+    labels: Indices
+    channels: int
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    scaling: Scaling
+    encoders: tuple[Dense, ...]
+    top: Dense
+    curves: tuple[Curve, ...]
+    calibration: Floats
+    """Scaled inputs that span what the int8 network has to hold."""
+
+
+def scaling_of(offset: Floats, spread: Floats) -> Scaling:
+    """An input that never varied in training says nothing, and gets a factor of 0."""
+    varies = spread > 1e-6 * np.abs(offset)
+    return Scaling(Array.of(offset), Array.of(np.divide(1, spread, out=np.zeros_like(spread), where=varies)))
+
+
+def learn_plainly(
+    material: Material,
+    scaling: Scaling,
+    settings: Settings,
+    precision: type[np.floating],
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Learned:
+    rows = sample_by_label(material.labels, _MOST_ROWS, rng)
+    inputs, labels = scaling.apply(material.inputs[rows]).astype(precision), material.labels[rows]
+    targets = balanced_targets(labels).astype(precision)
+    fit, check = split_by_label(labels, VALIDATION_SHARE, rng)
+    fit_inputs, fit_targets = inputs[fit], targets[fit]
+    encoders, curves = pretrain(fit_inputs, settings, rng, progress.part("", 0, 0.5))
+    (*encoders, top), curve = fine_tune(
+        encoders,
+        lambda rows: (fit_inputs[rows], fit_targets[rows]),
+        len(fit),
+        (inputs[check], targets[check]),
+        settings,
+        rng,
+        progress.part("fine-tuning", 0.5, 1),
+    )
+    return Learned(scaling, tuple(encoders), top, (*curves, curve), inputs)
