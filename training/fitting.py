@@ -49,18 +49,22 @@ def fit_model(
     options: Options,
     progress: Progress = SILENT,
     held_out: Scores | None = None,
+    learned: Learned | None = None,
 ) -> Fit:
-    """Nothing but `rows` reaches the scaling, the weights, the int8 steps or the `unknown` limits."""
+    """Nothing but `rows` reaches the scaling, the weights, the int8 steps or the `unknown` limits.
+
+    `learned`, from an earlier fit to the same rows, puts another head on the same network.
+    """
     captures = dataset.captures_in(rows)
     check_amount(dataset, captures)
     present, labels = np.unique(dataset.row_labels[rows], return_inverse=True)
     material = Material(dataset.inputs[rows], labels, len(dataset.layout.channels))
-    rng = np.random.default_rng(options.seed)
+    rng, head_rng = np.random.default_rng(options.seed).spawn(2)
     # One thread gives the same file on any number of cores, and these matrices gain little from more.
     with threadpool_limits(1):
-        learned = RECIPES[options.recipe].learn(material, rng, progress)
+        learned = learned or RECIPES[options.recipe].learn(material, rng, progress)
         scaled = learned.scaling.apply(material.inputs)
-        head = _fit_head(options.head, learned, encode(learned.encoders, scaled), labels, rng)
+        head = _fit_head(options.head, learned, encode(learned.encoders, scaled), labels, head_rng)
         graph = _quantise(learned, head)
     examples = [dataset.examples[number] for number in np.unique(dataset.row_recordings[rows])]
     healthy = [example for example in examples if is_healthy(example.entry.label or "")]
