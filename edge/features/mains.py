@@ -44,7 +44,9 @@ def find_lines(samples: Float32, rate_hz: float) -> Lines | None:
         fundamental_hz = strongest_hz / (best + 1)
         if abs(fundamental_hz / mains_hz - 1) <= TOLERANCE:
             bins = np.rint(harmonics[:, None] * fundamental_hz / bin_hz).astype(np.intp) + around
-            if (total := float(power[bins].sum())) < 4 * low.sum():
+            total = float(power[bins].sum())
+            # A lone line at twice the frequency is a tone, such as a calibration shaker's 100 Hz.
+            if total < 4 * low.sum() and (best == 0 or low[best] < 0.99 * total):
                 found.append(Lines(total, strongest_hz))
     return max(found, key=lambda lines: lines.power, default=None)
 
@@ -52,4 +54,4 @@ def find_lines(samples: Float32, rate_hz: float) -> Lines | None:
 @lru_cache(maxsize=4)
 def _window(frames: int) -> Float32:
     window = np.hanning(frames)
-    return (window / np.sqrt(np.square(window).sum())).astype(np.float32)
+    return np.asarray(window / np.sqrt(np.square(window).sum()), np.float32)

@@ -9,7 +9,8 @@ from edge.arrays import Float32, Float64
 
 # Either side of the middle, where an AC-coupled signal rests between its spikes.
 _ARM, _FIRE = 0.35, 0.65
-_STEP = 0.4
+_STEP = 0.3
+"""The share of the swing that an edge must climb within `_SHARP_S` or `_CRISP_S`."""
 _SHARP_S, _CRISP_S = 150e-6, 5e-3
 _LEVEL_BLOCKS = 16
 
@@ -27,7 +28,8 @@ class Levels:
         return max(abs(self.low - other.low), abs(self.high - other.high)) <= 0.2 * self.swing
 
     def covers(self, other: "Levels") -> bool:
-        return max(self.low - other.low, other.high - self.high) <= 0.2 * self.swing
+        """AC coupling may add a spike as far below these levels as they are apart."""
+        return other.high <= self.high + 0.2 * self.swing and other.low >= self.low - 1.5 * self.swing
 
 
 def usual_levels(signal: Float32) -> Levels:
@@ -63,10 +65,12 @@ def find_edges(signal: Float32, start: int, levels: Levels, armed: bool, rate_hz
     lows_before = np.concatenate(([-1 if armed else 0], lows.searchsorted(rises, "right")))
     at = rises[lows_before[1:] > lows_before[:-1]] + start
     before, after = signal[at], signal[at + 1]
+    top = np.maximum(after, signal.take(at + 2, mode="clip"))
 
     def risen_within(frames: int) -> int:
-        return int(np.count_nonzero(after - signal[np.maximum(at - frames, 0)] > _STEP * levels.swing))
+        return int(np.count_nonzero(top - signal.take(at - frames, mode="clip") > _STEP * levels.swing))
 
     sharp = 2 * risen_within(max(2, round(_SHARP_S * rate_hz))) > len(at)
     crisp = sharp or risen_within(round(_CRISP_S * rate_hz)) == len(at)
-    return Edges(at + (threshold - before) / (after - before), sharp, crisp, len(lows) > lows_before[-1])
+    frames = at.astype(np.float64) + (threshold - before) / (after - before)
+    return Edges(frames, sharp, crisp, len(lows) > lows_before[-1])

@@ -9,7 +9,8 @@ from edge.arrays import Float64, Indices
 
 _EVEN = 0.15
 """Intervals that differ by less than this share need no repair."""
-_BOUNCE, _OFF_BEAT = 0.3, 0.35
+_BOUNCE, _ON_BEAT, _OFF_BEAT = 0.3, 0.08, 0.35
+"""In periods: how soon an edge is a double, and the least and most that a pulse may miss its beat by."""
 _MOST_REPAIRS = 0.3
 _MOST_SCATTER = 0.08
 _NEIGHBOURS = 15
@@ -40,17 +41,21 @@ def number_pulses(edges: Float64, pulses_per_rev: int) -> Train | None:
         return Train(edges, np.arange(len(edges)))
     if len(edges) < _FEWEST_TO_REPAIR:
         return None
-    edges = edges[np.append(True, intervals > _BOUNCE * _neighbours(intervals)[:, _NEIGHBOURS * 2 // 3])]
-    if len(edges) < _FEWEST_TO_REPAIR:
+    apart = edges[np.append(True, intervals > _BOUNCE * _neighbours(intervals)[:, _NEIGHBOURS * 2 // 3])]
+    intervals = np.diff(apart)
+    # Noise is ragged enough to be refused before the slow walk.
+    if len(apart) < _FEWEST_TO_REPAIR or _scatter(intervals, pulses_per_rev) > 4 * _MOST_SCATTER:
         return None
-    intervals = np.diff(edges)
-    # Dropping the bounce leaves noise ragged enough to be refused before the slow walk.
-    if _scatter(intervals, pulses_per_rev) > 4 * _MOST_SCATTER:
+    periods = _neighbours(intervals)[:, _NEIGHBOURS // 3 : -(_NEIGHBOURS // 3)].mean(axis=1)
+    misses = np.abs(intervals / periods - 1)
+    tolerance = min(max(3 * float(np.median(misses)), _ON_BEAT), _OFF_BEAT)
+    edges = edges[edges >= apart[np.argmax(misses < tolerance)]]
+    train = _walk(edges, np.interp(edges, apart[1:], periods), tolerance)
+    if len(train) < _FEWEST_TO_REPAIR - 1:
         return None
-    train = _walk(edges, _neighbours(intervals)[:, _NEIGHBOURS // 3 : -(_NEIGHBOURS // 3)].mean(axis=1))
-    expected = int(train.numbers[-1]) + 1
-    repairs = len(edges) - len(train) + np.count_nonzero(np.diff(train.numbers) > 1)
-    if len(train) < _FEWEST_TO_REPAIR - 1 or repairs > _MOST_REPAIRS * min(expected, len(edges)):
+    train = _without_strays(train)
+    repairs = max(len(apart) - len(train), 0) + np.count_nonzero(np.diff(train.numbers) > 1)
+    if repairs > _MOST_REPAIRS * len(apart):
         return None
     return train if _scatter(train.periods, pulses_per_rev) <= _MOST_SCATTER else None
 
@@ -78,20 +83,32 @@ def _neighbours(intervals: Float64) -> Float64:
     return np.sort(sliding_window_view(padded, _NEIGHBOURS), axis=1)
 
 
-def _walk(edges: Float64, periods: Float64) -> Train:
+def _walk(edges: Float64, periods: Float64, tolerance: float) -> Train:
     """From pulse to pulse, take the edge that is nearest to the beat."""
-    on_beat = np.abs(np.diff(edges) / periods - 1)
-    first = int(np.argmax(on_beat <= max(_EVEN, np.median(on_beat))))
-    times = [*edges[first:].tolist(), np.inf]
+    times = [*edges.tolist(), np.inf]
     frames, numbers = [times[0]], [0]
-    for time, following, period in zip(times[1:], times[2:], periods[first:].tolist(), strict=False):
-        beats = (time - frames[-1]) / period
+    for time, following, period in zip(times[1:], times[2:], periods[1:].tolist(), strict=False):
+        beats, onward = (time - frames[-1]) / period, (following - time) / period
         count = round(beats)
         miss = abs(beats - count)
-        if count and miss < _OFF_BEAT and miss <= abs((following - frames[-1]) / period - count):
+        # An edge off the beat is a pulse all the same where the next one keeps time with it.
+        fits = miss < tolerance or (miss < _OFF_BEAT and abs(onward - 1) < tolerance)
+        if count and fits and miss <= abs(beats + onward - count):
             frames.append(time)
             numbers.append(numbers[-1] + count)
     return Train(np.array(frames), np.array(numbers))
+
+
+def _without_strays(train: Train) -> Train:
+    """Drop a false pulse that stood in for a missing one: it is out of line with both its neighbours."""
+    periods = train.periods
+    kinks = np.abs(np.diff(periods)) / periods[1:]
+    around = np.pad(kinks, 1)
+    stray = (kinks > max(_ON_BEAT, 5 * float(np.median(kinks)))) & (
+        kinks >= np.maximum(around[:-2], around[2:])
+    )
+    kept = ~np.pad(stray, 1)
+    return Train(train.frames[kept], train.numbers[kept])
 
 
 def pulse_turns(train: Train, pulses_per_rev: int) -> Float64:

@@ -20,9 +20,13 @@ _FLOOR_G = 0.02
 # A signal this small may be a few steps of a coarse ADC, where equal samples mean nothing.
 _FEW_STEPS_G = 0.1
 _NEAR_RANGE = 0.99
-_RAIL_WIDTH = 0.002
-_SLOW_RATE_HZ = 4000
-_DRIFT_BLOCK_S, _DRIFT_SHARE = 0.1, 0.5
+_RAIL_WIDTH, _FEWEST_ON_RAIL = 0.002, 6
+_OFFSET_STRIDE = 1009
+_SCREEN_RATE_HZ, _SCREEN_SHARE = 800, 0.14
+"""Hum or drift that dominates leaves at least this share of the power in means taken at this rate."""
+_HUM_RATE_HZ = 4000
+_DRIFT_RATE_HZ, _DRIFT_SHARE = 10, 0.5
+"""Means at this rate keep what is below 4 Hz, where a gearbox makes next to no acceleration."""
 _HUM_SHARE, _HUM_ALONE_SHARE = 0.7, 0.995
 
 
@@ -70,10 +74,10 @@ def _check(capture: Capture, row: int, speed_hz: float | None) -> ChannelCheck:
     lowest, highest = float(samples.min()), float(samples.max())
     if lowest == highest and math.isfinite(lowest):
         return ChannelCheck(name, 0.0, 0.0, lowest, (Problem.FLAT,))
-    offset_g = float(np.einsum("i->", samples)) / len(samples)
+    # Single precision is enough once a rough offset is out of the sums.
+    probes = samples[::_OFFSET_STRIDE]
+    offset_g = float(probes.sum()) / len(probes)
     centred = samples - np.float32(offset_g)
-    slow, slow_rate_hz = _slowed(centred, capture.rate_hz)
-    # A second pass over the small remainder makes up for summing in single precision.
     remainder_g = float(np.einsum("i->", centred)) / len(samples)
     power = float(np.einsum("i,i", centred, centred)) / len(samples) - remainder_g**2
     if not math.isfinite(power):
@@ -92,10 +96,10 @@ def _check(capture: Capture, row: int, speed_hz: float | None) -> ChannelCheck:
     share = 0.0 if few_steps else _clipped_share(samples, lowest, highest, range_g, flat)
     if share:
         problems.append(Problem.CLIPPED if share >= HEAVY_CLIPPING else Problem.SLIGHTLY_CLIPPED)
-    if rms_g > _FLOOR_G and float(np.einsum("i,i", slow, slow)) > _DRIFT_SHARE * power * len(slow):
-        if _drift_power(slow, slow_rate_hz) > _DRIFT_SHARE * power:
+    if rms_g > _FLOOR_G and _slow_power(centred, capture.rate_hz, _SCREEN_RATE_HZ) > _SCREEN_SHARE * power:
+        if _slow_power(centred, capture.rate_hz, _DRIFT_RATE_HZ) > _DRIFT_SHARE * power:
             problems.append(Problem.DRIFT)
-        elif _hums(capture, mains.find_lines(slow, slow_rate_hz), power, speed_hz):
+        elif _hums(capture, centred, power, speed_hz):
             problems.append(Problem.HUM)
     return ChannelCheck(name, rms_g, peak_g, offset_g, tuple(problems), share)
 
@@ -122,7 +126,7 @@ def _clipped_share(samples: Float32, lowest: float, highest: float, range_g: flo
     for sign, extreme, beyond in ((1, highest, np.greater_equal), (-1, lowest, np.less_equal)):
         if sign * extreme >= _NEAR_RANGE * range_g:
             clipped += int(np.count_nonzero(beyond(samples, sign * _NEAR_RANGE * range_g)))
-        elif not flat and np.count_nonzero(beyond(samples, extreme - sign * width)) >= 6:
+        elif not flat and np.count_nonzero(beyond(samples, extreme - sign * width)) >= _FEWEST_ON_RAIL:
             clipped += _count_on_rail(sign * samples, sign * extreme, width)
     return clipped / len(samples)
 
@@ -133,28 +137,29 @@ def _count_on_rail(samples: Float32, highest: float, width: float) -> int:
     count = int(np.count_nonzero(on_top))
     next_level = np.where(on_top, -np.inf, samples).max()
     below = np.count_nonzero(samples >= next_level - 3 * width) - count
-    level = np.count_nonzero(on_top[1:] & on_top[:-1]) >= 3 or np.count_nonzero(samples == highest) >= 6
-    return count if level and count > 4 * below else 0
+    held = np.count_nonzero(on_top[1:] & on_top[:-1]) >= 3
+    # Sharp peaks touch a rail for one sample each. So does a tone of a few samples a period, but often.
+    touched = _FEWEST_ON_RAIL <= np.count_nonzero(samples == highest) < len(samples) / 10
+    return count if (held or touched) and count > 4 * below else 0
 
 
-def _block_means(samples: Float32, frames: int) -> Float32:
+def _slowed(samples: Float32, rate_hz: float, slow_rate_hz: float) -> tuple[Float32, float]:
+    """The means of blocks, and their exact rate."""
+    frames = max(int(rate_hz / slow_rate_hz), 1)
     blocks = samples[: len(samples) // frames * frames].reshape(-1, frames)
-    means: Float32 = np.einsum("ij->i", blocks) / np.float32(frames)
-    return means
+    return np.einsum("ij->i", blocks) / np.float32(frames), rate_hz / frames
 
 
-def _slowed(centred: Float32, rate_hz: float) -> tuple[Float32, float]:
-    frames = max(int(rate_hz / _SLOW_RATE_HZ), 1)
-    return _block_means(centred, frames), rate_hz / frames
+def _slow_power(samples: Float32, rate_hz: float, slow_rate_hz: float) -> float:
+    means, _ = _slowed(samples, rate_hz, slow_rate_hz)
+    if len(means) < 3:
+        return 0.0
+    means -= means.sum() / len(means)
+    return float(np.einsum("i,i", means, means)) / len(means)
 
 
-def _drift_power(slow: Float32, rate_hz: float) -> float:
-    """Below about 4 Hz, where a gearbox makes next to no acceleration."""
-    means = _block_means(slow, max(round(_DRIFT_BLOCK_S * rate_hz), 1))
-    return float(means.var()) if len(means) >= 3 else 0.0
-
-
-def _hums(capture: Capture, lines: mains.Lines | None, power: float, speed_hz: float | None) -> bool:
+def _hums(capture: Capture, centred: Float32, power: float, speed_hz: float | None) -> bool:
+    lines = mains.find_lines(*_slowed(centred, capture.rate_hz, _HUM_RATE_HZ))
     if lines is None or lines.power < _HUM_SHARE * power:
         return False
     # With nothing else to be heard there is no gearbox on this channel, whatever its speed.

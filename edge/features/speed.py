@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Float32, Float64
 from edge.capture import Capture
-from edge.features.mains import MAINS_HZ
+from edge.features.mains import MAINS_HZ, TOLERANCE
 from edge.features.pulse_edges import Levels, find_edges, lead_in_frames, usual_levels
 from edge.features.pulse_train import Train, number_pulses, pulse_turns, repeats
 from edge.features.rotation import Rotation
@@ -20,8 +20,11 @@ _FEWEST_CRISP, _FEWEST_SOFT = 4, 10
 _KEPT_EDGES, _KEPT_TURNS = 16, 4
 _SURE_PULSES, _BRIDGED_PULSES, _BRIDGED_S = 3, 4.5, 0.05
 """A gap is counted with certainty up to the first, and bridged up to the longer of the others."""
+_FEWEST_PRESENT = 0.7
 _SPAN_S = 0.1
-_WEAKEST_AT_MAINS = 0.02
+_WEAKEST, _WEAKEST_SOFT, _WEAKEST_AT_MAINS = 0.0005, 0.002, 0.02
+"""Swings in the column's own unit: volts, or shares of full scale."""
+_RECENT_S = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class _Trace:
 
     levels: Levels
     edges: Float64
-    armed: bool = False
+    armed: bool = True
     sharp: bool = False
     crisp: bool = True
     train: Train | None = None
@@ -113,16 +116,24 @@ class SpeedTracker:
             gaps = np.diff(train.numbers) > _BRIDGED_PULSES
             gaps &= np.diff(train.frames) > _BRIDGED_S * rate_hz
             train = train.since(int(np.flatnonzero(gaps).max(initial=-1)) + 1)
-        return None if len(train) < fewest or self._is_hum(trace, train, rate_hz) else train
+            if len(train) < _FEWEST_PRESENT * (train.numbers[-1] - train.numbers[0]):
+                return None
+        return None if len(train) < fewest or self._is_pickup(trace, train, rate_hz) else train
 
-    def _is_hum(self, trace: _Trace, train: Train, rate_hz: float) -> bool:
-        """At a multiple of mains frequency, only sharp pulses of a good height are believed."""
+    def _is_pickup(self, trace: _Trace, train: Train, rate_hz: float) -> bool:
+        """What an open input hears: a faint tone, or mains frequency without sharp and tall pulses."""
         if trace.sharp and trace.levels.swing >= max(_WEAKEST_AT_MAINS, self._proven_swing / 4):
             return False
-        pulse_hz = rate_hz * (train.numbers[-1] - train.numbers[0]) / (train.frames[-1] - train.frames[0])
+        if trace.levels.swing < max(_WEAKEST if trace.sharp else _WEAKEST_SOFT, self._proven_swing / 20):
+            return True
+        recent = int(train.frames.searchsorted(train.frames[-1] - _RECENT_S * rate_hz))
+        train = train.since(min(recent, len(train) - 2))
+        span = train.frames[-1] - train.frames[0]
+        pulse_hz = rate_hz * (train.numbers[-1] - train.numbers[0]) / span
+        tolerance = 2 * TOLERANCE + np.ptp(train.periods) / span
         for mains_hz in MAINS_HZ:
             harmonic = round(pulse_hz / mains_hz)
-            if 1 <= harmonic <= 12 and abs(pulse_hz / (harmonic * mains_hz) - 1) < 0.012:
+            if 1 <= harmonic <= 12 and abs(pulse_hz / (harmonic * mains_hz) - 1) < tolerance:
                 # A high harmonic of hum rides on the lower ones, which makes its edges uneven.
                 return harmonic <= 3 or bool(train.periods.std() > 0.01 * train.periods.mean())
         return False
@@ -166,7 +177,7 @@ class SpeedTracker:
             return None
         turns = pulse_turns(train, per_rev)
         first = max(int(train.frames.searchsorted(0, "right")) - 1, 0)
-        knot_frames, knot_turns = _spanning(train.frames, turns, first, frames)
+        knot_frames, knot_turns = _spanning(train.frames, turns, first, frames, min(per_rev, 3))
         start, end = np.interp((0, frames), knot_frames, knot_turns)
         speed_hz = float(end - start) / capture.duration_s
         span = (
@@ -190,9 +201,8 @@ def _join(train: Train, before: Train | None) -> tuple[Train, bool]:
     return Train(train.frames, train.numbers + shifts[-1]), bool((shifts[-4:] == shifts[-1]).all())
 
 
-def _spanning(frames: Float64, turns: Float64, first: int, end: int) -> tuple[Float64, Float64]:
-    """The knots from `first` on, carried out to both ends of the capture at the nearest speed."""
-    reach = min(3, len(frames) - 1)
+def _spanning(frames: Float64, turns: Float64, first: int, end: int, reach: int) -> tuple[Float64, Float64]:
+    """The knots from `first` on, carried out to both ends of the capture at the speed of `reach` pulses."""
 
     def beyond(near: int, far: int, frame: float) -> float:
         slope = (turns[near] - turns[far]) / (frames[near] - frames[far])

@@ -15,7 +15,10 @@ def _words(_context: click.Context, _option: click.Parameter, text: str) -> tupl
 
 
 def _numbers(context: click.Context, option: click.Parameter, text: str) -> tuple[float, ...]:
-    return tuple(click.FLOAT.convert(word, option, context) for word in _words(context, option, text))
+    try:
+        return tuple(map(float, _words(context, option, text)))
+    except ValueError as error:
+        raise click.BadParameter(f"{text!r} is not numbers with commas between them.") from error
 
 
 def _listed(values: tuple[object, ...]) -> str:

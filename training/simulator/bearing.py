@@ -41,7 +41,8 @@ class Spall:
         turns, scatter = self._impacts(motion.turns[0], motion.turns[-1])
         at_frames = frames_at(motion.turns, turns)
         angle = 2 * np.pi * (self._angle + turns * self._inner)
-        zone = np.maximum(1 - (1 - np.cos(angle)) / (2 * _LOAD_ZONE), 0) ** 1.5
+        # An element drops into the spall by as much as it was squeezed.
+        zone = np.maximum(1 - (1 - np.cos(angle)) / (2 * _LOAD_ZONE), 0)
         strengths = _IMPACT * severity * (0.5 + 0.5 * load) * zone * scatter * motion.pace_at(at_frames)
         self._contact.strike(forces[BEARING_VERTICAL], at_frames, strengths * np.cos(angle))
         self._contact.strike(forces[BEARING_HORIZONTAL], at_frames, strengths * np.sin(angle))

@@ -58,7 +58,8 @@ class Plan:
             raise InputError("give at least one state, speed, load, mounting and repeat, and none twice.")
         rig = Rig(rate_hz=self.rate_hz, accelerometers=self.accelerometers, seed=self.seed)
         rig.severity = self.severity
-        for rig.state, rig.speed_hz, rig.load in product(self.states, self.speeds_hz, self.loads):  # noqa: B020
+        for point in product(self.states, self.speeds_hz, self.loads):
+            rig.state, rig.speed_hz, rig.load = point
             rig.check()
 
     def takes(self) -> Iterator[Take]:
@@ -68,7 +69,7 @@ class Plan:
     def rig(self, take: Take) -> Rig:
         """Seeded by the take itself, so that a recording is the same in every plan that has it."""
         chance = np.random.default_rng((self.seed, crc32(take.file.encode())))
-        rig = Rig(
+        return Rig(
             rate_hz=self.rate_hz,
             accelerometers=self.accelerometers,
             mounting=take.mounting,
@@ -79,9 +80,6 @@ class Plan:
             severity=self.severity,
             gain=chance.lognormal(0, _LEVEL_SPREAD),
         )
-        # The housing starts from rest, and a recording must not show that.
-        rig.read(self.rate_hz // 20)
-        return rig
 
 
 def write_data_set(folder: Path, plan: Plan, on_recording: Callable[[], object] = lambda: None) -> Path:

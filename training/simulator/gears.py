@@ -7,6 +7,7 @@ from edge.arrays import Float32, Float64
 from edge.machine import Gear, Mesh
 from training.simulator.drive import Motion
 from training.simulator.gearbox import RATED_HZ, SHAFT_RATIOS
+from training.simulator.housing import PULSE_FRAMES
 from training.simulator.impacts import Contact, passings
 
 # Forces are at rated speed and load, in g per unit of the housing's accelerance.
@@ -64,7 +65,8 @@ class Stage:
             friction *= 1 + _PIT_FRICTION * pits
         # Unloaded teeth still carry the drag of seals and oil.
         pressure = 0.35 + 0.65 * load
-        force[:frames] += (self._whine(motion, modulation) + friction) * motion.pace * pressure
+        steady = (self._whine(motion, modulation) + friction) * motion.pace * pressure
+        force[PULSE_FRAMES // 2 :][:frames] += steady
         for gear, severity in zip(self._gears, cracks, strict=True):
             if severity:
                 self._strike_crack(force, motion, gear, severity * pressure)
@@ -121,4 +123,4 @@ def _tooth_errors(gear: Gear, cutting: np.random.Generator) -> NDArray[np.comple
 
 def _runout(assembly: np.random.Generator) -> NDArray[np.complex64]:
     angle = 2 * np.pi * (np.arange(_TABLE_POINTS) / _TABLE_POINTS + assembly.uniform())
-    return (assembly.uniform(0.05, 0.1) * np.exp(1j * angle)).astype(np.complex64)
+    return np.asarray(assembly.uniform(0.05, 0.1) * np.exp(1j * angle), np.complex64)

@@ -8,7 +8,9 @@ from training.simulator.gearbox import CHANNELS
 
 FIRST_MESH, SECOND_MESH, BEARING_VERTICAL, BEARING_HORIZONTAL = POINTS = range(4)
 PULSE_FRAMES = 128
-"""How far a force may reach past the end of its piece."""
+"""How far a force may reach past the end of its piece. Forces come half of that late, to be band-limited."""
+_FILTER_FRAMES = 32
+DELAY_FRAMES = PULSE_FRAMES // 2 + _FILTER_FRAMES
 
 _MODES_HZ = np.array([780, 1350, 2100, 3050, 4200, 5600, 7300, 9400, 12500, 16800, 22000, 29000])
 _DAMPING = 0.04
@@ -65,11 +67,11 @@ def _impulse_responses(rate_hz: float, assembly: np.random.Generator) -> Float64
     damping = _DAMPING * assembly.lognormal(0, 0.12, len(_MODES_HZ))
     coupling = assembly.lognormal(0, 0.06, (len(CHANNELS), 1))
 
-    frames, delay = round(_RING_S * rate_hz) + 64, 32
-    cycles = np.fft.rfftfreq(4 * frames)
+    frames = round(_RING_S * rate_hz) + 2 * _FILTER_FRAMES
+    cycles = np.linspace(0, 0.5, 2 * frames + 1)
     ratio = cycles * rate_hz / modes_hz[:, None]
     accelerance = -(ratio**2) / (1 - ratio**2 + 2j * damping[:, None] * ratio)
-    accelerance *= anti_alias(cycles) * np.exp(-2j * np.pi * cycles * delay)
+    accelerance *= anti_alias(cycles) * np.exp(-2j * np.pi * cycles * _FILTER_FRAMES)
     modes = np.fft.irfft(accelerance)[:, :frames]
     responses: Float64 = np.einsum("sp,sm,pm,mt->spt", _TRANSMISSION * coupling, at_sensors, at_points, modes)
     return responses

@@ -12,7 +12,7 @@ class Contact:
     """A bell-shaped force that lasts `duration_s`, as far as the ADC can see it. Its area is `duration_s`."""
 
     def __init__(self, duration_s: float, rate_hz: float) -> None:
-        cycles = np.fft.rfftfreq(PULSE_FRAMES)
+        cycles = np.linspace(0, 0.5, PULSE_FRAMES // 2 + 1)
         width = duration_s * rate_hz
         spectrum = width * np.exp(-2 * (np.pi * cycles * width / 4) ** 2) * anti_alias(cycles)
         delays = PULSE_FRAMES / 2 + np.arange(_STEPS_PER_FRAME + 1) / _STEPS_PER_FRAME

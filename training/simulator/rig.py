@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Float32
-from edge.capture import Capture, Column, wire
+from edge.capture import Capture, wire
+from edge.column import Column
 from edge.errors import InputError
 from training.simulator import gearbox
 from training.simulator.bearing import Spall
 from training.simulator.drive import Drive, Motion
 from training.simulator.gearbox import CHANNELS, RANGE_G, RATED_HZ, SHAFTS
 from training.simulator.gears import Stage
-from training.simulator.housing import FIRST_MESH, SECOND_MESH, Housing
+from training.simulator.housing import DELAY_FRAMES, FIRST_MESH, SECOND_MESH, Housing
 
 RATE_HZ = 25_600
 SEVERITY = 0.7
@@ -31,6 +32,7 @@ _LIMITS = {
     "severity": (0, 10),
     "gain": (0, 1000),
 }
+_RUN_IN_S = 0.03
 _NOISE_G_PER_ROOT_HZ = 15e-6
 _UNBALANCE_G, _MISALIGNMENT_G = 0.03, 0.015
 _PULSE_HEIGHT, _PULSE_DUTY, _PULSE_EDGE_FRAMES = 0.5, 0.3, 3
@@ -85,6 +87,10 @@ class Rig:
         }
         self._sway_g = assembly.lognormal(0, 0.3, 2) * (_UNBALANCE_G, _MISALIGNMENT_G)
         self._sway_shares = assembly.uniform(0.5, 1, (len(CHANNELS), 1)).astype(np.float32)
+        self._delayed_pulses: Float32 = np.zeros(DELAY_FRAMES, np.float32)
+        # The first frame must find the housing already ringing.
+        self.read(round(_RUN_IN_S * self.rate_hz) + DELAY_FRAMES)
+        self.frames_read = 0
 
     @property
     def shaft_speed_hz(self) -> float:
@@ -114,7 +120,10 @@ class Rig:
             motion = self._drive.advance(len(piece), self.speed_hz, self.ramp_hz_per_s, self.wander)
             for column, samples_g in enumerate(self._vibration_g(motion)):
                 piece[:, column] += samples_g * (self.gain / RANGE_G)
-            piece[:, -1] += self._pulses(motion)
+            # The ADC delays every column alike, or the angle of a fault would seem to move with the speed.
+            pulses = np.concatenate((self._delayed_pulses, self._pulses(motion)))
+            piece[:, -1] += pulses[: len(piece)]
+            self._delayed_pulses = pulses[len(piece) :]
         self.frames_read += frames
         return np.clip(block, -1, 1, out=block)
 
