@@ -7,6 +7,7 @@ enum {
 };
 
 #include "levels.h"
+#include "network.h"
 #include "sort.h"
 #include "runs.h"
 #include "matches.h"

@@ -1,4 +1,5 @@
 /* Included first by each path, after it has defined TARGET: the attribute that allows its instructions. */
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +9,15 @@
 /* A step of its own in a profile and in tools/estimate_cycles.py. */
 #define STEP static __attribute__((noinline)) TARGET
 #define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED_4 _Pragma("GCC unroll 4")
+/* Left as a loop, which GCC vectorises more surely than its unrolled body. */
+#define ROLLED _Pragma("GCC unroll 1")
 #else
 #define INLINE static __forceinline
 #define STEP static
 #define UNROLLED
+#define UNROLLED_4
+#define ROLLED
 #endif
 
 enum { ALIGNMENT = 64 };

@@ -16,7 +16,7 @@
 
 #define MAX_PATHS 3
 #define FEATURE_COUNT 8
-/* A 32-bit sort key holds a sample's index and at least 8 bits of its value. */
+/* A 32-bit sort key holds a sample's index and at least 7 bits of its value. */
 #define MAX_SAMPLES (1 << 24)
 /* The squares of that many samples must sum within a double. */
 #define MAX_MAGNITUDE 1e150

@@ -1,12 +1,11 @@
 /* Extremes and sums of a window.
  *
  * Every path keeps eight partial sums and adds them in one order, so all agree on the tolerance to the last
- * bit. An array here has room for eight more values, where each pass puts a filler that changes nothing. */
+ * bit. A summed array has room for eight more values, for a filler that adds nothing. */
 enum { PARTS = 8, PART_VECTORS = PARTS / DOUBLE_LANES };
 
-typedef union {
+typedef struct {
     Doubles vector[PART_VECTORS];
-    double part[PARTS];
 } Parts;
 
 typedef struct {
@@ -24,7 +23,16 @@ INLINE Doubles doubles_at(const double *x, int vector)
     return values;
 }
 
-INLINE Parts parts_of(double value) { return (Parts){.part = {value, value, value, value, value, value, value, value}}; }
+INLINE void put_doubles(double *x, int vector, Doubles values)
+{
+    memcpy(x + vector * DOUBLE_LANES, &values, sizeof values);
+}
+
+INLINE Doubles doubles_of(double value)
+{
+    const double lanes[PARTS] = {value, value, value, value, value, value, value, value};
+    return doubles_at(lanes, 0);
+}
 
 INLINE void fill_end(double *x, ptrdiff_t n, double filler)
 {
@@ -34,22 +42,32 @@ INLINE void fill_end(double *x, ptrdiff_t n, double filler)
 
 INLINE double total_of(Parts sums)
 {
-    const double *p = sums.part;
+    double p[PARTS];
+    UNROLLED for (int v = 0; v < PART_VECTORS; v++)
+        put_doubles(p, v, sums.vector[v]);
     return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));
 }
 
-STEP Range range_of(double *x, ptrdiff_t n)
+STEP Range range_of(const double *x, ptrdiff_t n)
 {
-    fill_end(x, n, x[0]);
-    Parts low = parts_of(x[0]), high = low;
-    EACH_VECTOR(i, v, n) {
-        low.vector[v] = doubles_min(low.vector[v], doubles_at(x + i, v));
-        high.vector[v] = doubles_max(high.vector[v], doubles_at(x + i, v));
+    const ptrdiff_t whole = n - n % PARTS;
+    Doubles low[PART_VECTORS], high[PART_VECTORS];
+    UNROLLED for (int v = 0; v < PART_VECTORS; v++)
+        low[v] = high[v] = doubles_of(x[0]);
+    EACH_VECTOR(i, v, whole) {
+        low[v] = doubles_min(low[v], doubles_at(x + i, v));
+        high[v] = doubles_max(high[v], doubles_at(x + i, v));
     }
+    double rest[3 * PARTS];
+    UNROLLED for (int v = 0; v < PART_VECTORS; v++) {
+        put_doubles(rest, v, low[v]);
+        put_doubles(rest + PARTS, v, high[v]);
+    }
+    memcpy(rest + 2 * PARTS, x + whole, (n - whole) * sizeof *x);
     Range range = {x[0], x[0]};
-    for (int p = 0; p < PARTS; p++) {
-        range.low = low.part[p] < range.low ? low.part[p] : range.low;
-        range.high = high.part[p] > range.high ? high.part[p] : range.high;
+    for (ptrdiff_t i = 0; i < 2 * PARTS + n - whole; i++) {
+        range.low = rest[i] < range.low ? rest[i] : range.low;
+        range.high = rest[i] > range.high ? rest[i] : range.high;
     }
     return range;
 }
@@ -58,9 +76,9 @@ STEP Range range_of(double *x, ptrdiff_t n)
 STEP void sum_around(double *x, ptrdiff_t n, double centre, double *sum, double *squares)
 {
     fill_end(x, n, centre);
-    Parts first = parts_of(0), second = first, centres = parts_of(centre);
+    Parts first = {0}, second = {0};
     EACH_VECTOR(i, v, n) {
-        Doubles offset = doubles_sub(doubles_at(x + i, v), centres.vector[0]);
+        Doubles offset = doubles_sub(doubles_at(x + i, v), doubles_of(centre));
         first.vector[v] = doubles_add(first.vector[v], offset);
         second.vector[v] = doubles_add(second.vector[v], doubles_mul(offset, offset));
     }
@@ -72,7 +90,7 @@ STEP void sum_around(double *x, ptrdiff_t n, double centre, double *sum, double 
 STEP void sum_magnitudes(double *x, ptrdiff_t n, double *sum, double *roots)
 {
     fill_end(x, n, 0);
-    Parts first = parts_of(0), second = first;
+    Parts first = {0}, second = {0};
     EACH_VECTOR(i, v, n) {
         Doubles magnitude = doubles_abs(doubles_at(x + i, v));
         first.vector[v] = doubles_add(first.vector[v], magnitude);

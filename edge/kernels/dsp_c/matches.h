@@ -14,20 +14,24 @@ typedef struct {
 } Block;
 
 /* Columns are the samples from `first`, which may be negative, up to `end`. */
-STEP void build_block(Block *block, const uint32_t *ranks, ptrdiff_t n, ptrdiff_t first, ptrdiff_t end, int m)
+STEP void build_block(Block *block, const Place *places, ptrdiff_t n, ptrdiff_t first, ptrdiff_t end, int m)
 {
     const ptrdiff_t start = first < 0 ? 0 : first;
-    uint16_t *prefix_at = block->prefix_at, columns[MAX_COLUMNS];
-    memset(prefix_at, 0, (n + 8) * sizeof *prefix_at);
-    for (ptrdiff_t j = start; j < end; j++)
-        prefix_at[ranks[j] + 1] = sizeof(Bits);
+    uint16_t *prefix_at = block->prefix_at, *prefix_with = prefix_at + 1;
+    memset(prefix_at, 0, (n + 16) * sizeof *prefix_at);
+    UNROLLED_4 for (ptrdiff_t j = start; j < end; j++)
+        prefix_with[places[j].sample.samples] = sizeof(Bits);
     running_sum(prefix_at, n + 1);
-    for (ptrdiff_t j = start; j < end; j++)
-        columns[prefix_at[ranks[j]] / sizeof(Bits)] = (uint16_t)(j - first);
-    Bits set = {0};
-    block->prefix[0] = set;
-    for (ptrdiff_t k = 0; k < end - start; k++)
-        block->prefix[k + 1] = set = bits_xor(set, bits_column(columns[k], 64 - m));
+    int64_t bit_in_word[WORDS];
+    for (int word = 0; word < WORDS; word++)
+        bit_in_word[word] = start - first - word * (64 - m);
+    Bits cursor;
+    memcpy(&cursor, bit_in_word, sizeof cursor);
+    UNROLLED_4 for (ptrdiff_t j = start; j < end; j++)
+        *(Bits *)((char *)block->prefix + prefix_with[places[j].sample.samples]) = next_column(&cursor);
+    Bits set = block->prefix[0] = (Bits){0};
+    UNROLLED_4 for (ptrdiff_t k = 1; k <= end - start; k++)
+        block->prefix[k] = set = bits_xor(set, block->prefix[k]);
 }
 
 /* Carry-save adders leave one vector in eight to be counted (Harley and Seal's method). */
@@ -57,9 +61,10 @@ typedef struct {
 } Found;
 
 /* lined_up[k] marks the columns that k + 1 matches in a row lead up to. */
-INLINE Found next_row(const char *prefix, const uint16_t *prefix_at, const Run *run, Bits *lined_up, const int m)
+INLINE Found next_row(const char *prefix, const uint16_t *prefix_at, const Place *place, Bits *lined_up, const int m)
 {
-    Bits row = bits_xor(*(const Bits *)(prefix + prefix_at[run->start]), *(const Bits *)(prefix + prefix_at[run->end]));
+    Bits row = bits_xor(*(const Bits *)(prefix + prefix_at[place->sample.limits]),
+                        *(const Bits *)(prefix + prefix_at[place->limit.samples]));
     Found found = {bits_and(row, lined_up[m - 1]), lined_up[m - 1]};
     for (int k = m - 1; k > 0; k--)
         lined_up[k] = bits_shift(bits_and(row, lined_up[k - 1]));
@@ -68,19 +73,19 @@ INLINE Found next_row(const char *prefix, const uint16_t *prefix_at, const Run *
 }
 
 /* The matches of the block's templates with those whose sample m + 1 is one of these rows. */
-INLINE Matches count_rows_for(const Block *block, const Run *run, const Run *end, const int m)
+INLINE Matches count_rows_for(const Block *block, const Place *place, const Place *end, const int m)
 {
     const char *prefix = (const char *)block->prefix;
     const uint16_t *prefix_at = block->prefix_at;
     Bits lined_up[MAX_BLOCK_M];
     for (int k = 0; k < m; k++)
         lined_up[k] = (Bits){0};
-#define ROW(i) next_row(prefix, prefix_at, run + (i), lined_up, m)
+#define ROW(i) next_row(prefix, prefix_at, place + (i), lined_up, m)
     for (int i = -m; i < 0; i++)
         ROW(i);
     Counter a = {0}, b = {0};
-#define CARRY(place, name, first, second)                                                                     \
-    Found name = {bits_carry(&a.place, first.a, second.a), bits_carry(&b.place, first.b, second.b)}
+#define CARRY(digit, name, first, second)                                                                     \
+    Found name = {bits_carry(&a.digit, first.a, second.a), bits_carry(&b.digit, first.b, second.b)}
 #define TWO_ROWS(name, i)                                                                                     \
     Found name##_0 = ROW(i), name##_1 = ROW(i + 1);                                                           \
     CARRY(ones, name, name##_0, name##_1)
@@ -88,7 +93,7 @@ INLINE Matches count_rows_for(const Block *block, const Run *run, const Run *end
     TWO_ROWS(name##_0, i);                                                                                    \
     TWO_ROWS(name##_1, i + 2);                                                                                \
     CARRY(twos, name, name##_0, name##_1)
-    for (; end - run >= 8; run += 8) {
+    for (; end - place >= 8; place += 8) {
         FOUR_ROWS(early, 0);
         FOUR_ROWS(late, 4);
         CARRY(fours, eights, early, late);
@@ -96,7 +101,7 @@ INLINE Matches count_rows_for(const Block *block, const Run *run, const Run *end
         b.eights = tally_add(b.eights, eights.b);
     }
     Tally rest_a = {0}, rest_b = {0};
-    for (; run < end; run++) {
+    for (; place < end; place++) {
         Found found = ROW(0);
         rest_a = tally_add(rest_a, found.a);
         rest_b = tally_add(rest_b, found.b);
@@ -105,15 +110,15 @@ INLINE Matches count_rows_for(const Block *block, const Run *run, const Run *end
 }
 
 /* With m known, the diagonals stay in registers. */
-STEP Matches count_rows_m2(const Block *block, const Run *run, const Run *end) { return count_rows_for(block, run, end, 2); }
+STEP Matches count_rows_m2(const Block *block, const Place *place, const Place *end) { return count_rows_for(block, place, end, 2); }
 
-STEP Matches count_rows(const Block *block, const Run *run, const Run *end, int m)
+STEP Matches count_rows(const Block *block, const Place *place, const Place *end, int m)
 {
     switch (m) {
-    case 1: return count_rows_for(block, run, end, 1);
-    case 2: return count_rows_m2(block, run, end);
-    case 3: return count_rows_for(block, run, end, 3);
-    default: return count_rows_for(block, run, end, m);
+    case 1: return count_rows_for(block, place, end, 1);
+    case 2: return count_rows_m2(block, place, end);
+    case 3: return count_rows_for(block, place, end, 3);
+    default: return count_rows_for(block, place, end, m);
     }
 }
 
@@ -131,16 +136,16 @@ INLINE int gives_up(Patience *patience, ptrdiff_t rows)
 }
 
 /* Blocks are laid from the end, so that the one short block has the fewest rows. */
-INLINE Outcome count_by_blocks(Block *block, const Run *runs, const uint32_t *ranks, ptrdiff_t n, int m,
+INLINE Outcome count_by_blocks(Block *block, const Place *places, ptrdiff_t n, int m,
                                Patience *patience, Matches *matches)
 {
     const ptrdiff_t width = WORDS * (64 - m);
     Matches both_ways = {0, 0};
     for (ptrdiff_t end = n; end > m; end -= width) {
         const ptrdiff_t start = end - width > m ? end - width : m;
-        build_block(block, ranks, n, end - width - m, end, m);
-        Matches earlier = count_rows(block, runs + m, runs + start, m);
-        Matches own = count_rows(block, runs + start, runs + end, m);
+        build_block(block, places, n, end - width - m, end, m);
+        Matches earlier = count_rows(block, places + m, places + start, m);
+        Matches own = count_rows(block, places + start, places + end, m);
         both_ways.a += 2 * earlier.a + own.a;
         both_ways.b += 2 * earlier.b + own.b;
         if (gives_up(patience, end))

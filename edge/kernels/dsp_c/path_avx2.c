@@ -40,10 +40,11 @@ INLINE Keys keys_max(Keys a, Keys b) { return _mm256_max_epi32(a, b); }
 
 INLINE Bits bits_shift(Bits a) { return _mm256_add_epi64(a, a); }
 
-INLINE Bits bits_column(int column, int word_step)
+INLINE Bits next_column(Bits *cursor)
 {
-    Bits starts = _mm256_set_epi64x(3 * word_step, 2 * word_step, word_step, 0);
-    return _mm256_sllv_epi64(_mm256_set1_epi64x(1), _mm256_set1_epi64x(column) - starts);
+    Bits one = _mm256_set1_epi64x(1), column = _mm256_sllv_epi64(one, *cursor);
+    *cursor += one;
+    return column;
 }
 
 INLINE Bits bits_carry(Bits *sum, Bits a, Bits b)

@@ -43,11 +43,11 @@ INLINE Keys keys_max(Keys a, Keys b) { return _mm512_max_epi32(a, b); }
 
 INLINE Bits bits_shift(Bits a) { return _mm512_add_epi64(a, a); }
 
-INLINE Bits bits_column(int column, int word_step)
+INLINE Bits next_column(Bits *cursor)
 {
-    const int s = word_step;
-    Bits starts = _mm512_set_epi64(7 * s, 6 * s, 5 * s, 4 * s, 3 * s, 2 * s, s, 0);
-    return _mm512_sllv_epi64(_mm512_set1_epi64(1), _mm512_set1_epi64(column) - starts);
+    Bits one = _mm512_set1_epi64(1), column = _mm512_sllv_epi64(one, *cursor);
+    *cursor += one;
+    return column;
 }
 
 INLINE Bits bits_carry(Bits *sum, Bits a, Bits b)

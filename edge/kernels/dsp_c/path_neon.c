@@ -59,11 +59,12 @@ INLINE uint64x2_t doubled(uint64x2_t a)
 INLINE Bits bits_shift(Bits a) { return (Bits){doubled(a.low), doubled(a.high)}; }
 
 /* USHL reads its count as a signed byte. Counts here run from -189 to 252, so only 0 to 63 leave a bit. */
-INLINE Bits bits_column(int column, int word_step)
+INLINE Bits next_column(Bits *cursor)
 {
-    int64x2_t low = vdupq_n_s64(column) - (int64x2_t){0, word_step};
-    int64x2_t high = low - vdupq_n_s64(2 * word_step);
-    return (Bits){vshlq_u64(vdupq_n_u64(1), low), vshlq_u64(vdupq_n_u64(1), high)};
+    const uint64x2_t one = vdupq_n_u64(1);
+    Bits column = {vshlq_u64(one, (int64x2_t)cursor->low), vshlq_u64(one, (int64x2_t)cursor->high)};
+    *cursor = (Bits){cursor->low + one, cursor->high + one};
+    return column;
 }
 
 INLINE Bits bits_carry(Bits *sum, Bits a, Bits b)

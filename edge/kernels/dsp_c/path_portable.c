@@ -57,9 +57,16 @@ INLINE Bits bits_and(Bits a, Bits b) LANEWISE(Bits, A & B)
 INLINE Bits bits_xor(Bits a, Bits b) LANEWISE(Bits, A ^ B)
 INLINE Bits bits_shift(Bits a) LANEWISE(Bits, A << 1)
 
-/* One column's bit in each word that holds it, where word i starts at column i * word_step. */
-INLINE Bits bits_column(int column, int word_step)
-    LANEWISE(Bits, (uint64_t)((unsigned)(column - i * word_step) < 64) << ((column - i * word_step) & 63))
+INLINE Bits one_at(Bits a) LANEWISE(Bits, (uint64_t)(A < 64) << A % 64)
+INLINE Bits plus_one(Bits a) LANEWISE(Bits, A + 1)
+
+/* In each word the bit that the cursor's lane names, if it is 0 to 63. Moves the cursor on. */
+INLINE Bits next_column(Bits *cursor)
+{
+    Bits column = one_at(*cursor);
+    *cursor = plus_one(*cursor);
+    return column;
+}
 
 /* A full adder in each bit: adds a and b to the sum, and returns the carry. */
 INLINE Bits bits_carry(Bits *sum, Bits a, Bits b)
@@ -79,7 +86,7 @@ INLINE uint64_t ones_in(uint64_t word)
 /* The 64-bit lanes of a tally sum to the number of bits that it was given. */
 INLINE Tally tally_add(Tally tally, Bits a) LANEWISE(Tally, tally.lane[i] + ones_in(A))
 
-/* In place. A path may run on to the next multiple of 8. */
+/* In place. A path may run on to the next multiple of 16. */
 INLINE void running_sum(uint16_t *values, ptrdiff_t count)
 {
     uint16_t sum = 0;

@@ -1,50 +1,175 @@
-/* For each sample, the run of sorted positions whose values lie within r of it.
+/* For each sample, its rank, and the run of ranks whose samples lie within r of it.
  *
- * One walk finds every run. It stands at positions p <= q. If sorted[q] - sorted[p] > r, then p's run ends at
- * q and p moves on; otherwise q's run starts at p and q moves on. That is the definition's own subtraction,
- * and rounding keeps it monotonic, so the runs are exact. Each step waits for the one before, so the walk's
- * 2n steps are cut into legs that advance together. sorted[n] is infinite. */
-enum { LEGS = 8 };
+ * Give each sample p a limit, x[p] + r, and put samples and limits in one order. Then p's run ends at the
+ * number of samples below its limit, and starts at the number of limits below p itself.
+ *
+ * The network finds that order on grades alone: it sorts the samples' keys, adds r to get the limits' keys,
+ * and merges the two. Grades can be wrong only where a sample and a limit lie within one grade of each other,
+ * which happens a few times in a window. Each such cluster is put in order again, by the definition's own
+ * test on the doubles, so the result is exact. */
+enum { IS_LIMIT = 1 }; /* A key's lowest bit, below the sample's index. */
 
+typedef union {
+    struct {
+        uint32_t samples, limits;
+    };
+    uint64_t both;
+} Below;
+
+/* The rank is sample.samples, and the run goes from sample.limits up to limit.samples. */
 typedef struct {
-    uint32_t start, end;
-} Run;
+    Below sample, limit;
+} Place;
 
-/* Where p stands after this many steps. */
-INLINE ptrdiff_t walked(const double *sorted, ptrdiff_t n, double r, ptrdiff_t steps)
+/* Samples and limits in order: two halves, each laid out as the network leaves it. A leg is one half's lane. */
+typedef struct {
+    const int32_t *keys;
+    int leg_bits, index_bits;
+    ptrdiff_t count;
+} Merged;
+
+INLINE const int32_t *key_at(Merged merged, ptrdiff_t position)
 {
-    ptrdiff_t p = steps > n ? steps - n : 0;
-    for (ptrdiff_t left = steps / 2 - p; left > 0; left /= 2)
-        p += (left + 1) / 2 & -(ptrdiff_t)(sorted[steps - p - left / 2 - left % 2] - sorted[p + (left - 1) / 2] > r);
-    return p;
+    const ptrdiff_t leg = position >> merged.leg_bits, v = position - (leg << merged.leg_bits);
+    return merged.keys + ((leg / LANES << merged.leg_bits) + v) * LANES + leg % LANES;
 }
 
-/* Notes the step at which p leaves each position, and in the second half of `left_at` the same for q. */
-STEP void walk_runs(const double *sorted, ptrdiff_t n, double r, uint32_t *left_at)
+INLINE ptrdiff_t leg_end(Merged merged, ptrdiff_t start)
 {
-    const ptrdiff_t leg_steps = 2 * n / LEGS;
-    ptrdiff_t at[LEGS];
-    UNROLLED for (int leg = 0; leg < LEGS; leg++)
-        at[leg] = walked(sorted, n, r, leg * leg_steps);
-#define ADVANCE(p, step)                                                                                      \
-    {                                                                                                         \
-        ptrdiff_t q = (step) - p, beyond = sorted[q] - sorted[p] > r;                                         \
-        left_at[beyond ? p : n + q] = (uint32_t)(step);                                                       \
-        p += beyond;                                                                                          \
-    }
-    for (ptrdiff_t step = 0; step < leg_steps; step++)
-        UNROLLED for (int leg = 0; leg < LEGS; leg++)
-            ADVANCE(at[leg], step + leg * leg_steps)
-    for (ptrdiff_t step = LEGS * leg_steps; step < 2 * n; step++)
-        ADVANCE(at[LEGS - 1], step)
-#undef ADVANCE
+    const ptrdiff_t end = start + ((ptrdiff_t)1 << merged.leg_bits);
+    return end < merged.count ? end : merged.count;
 }
 
-STEP void order_by_time(const uint32_t *order, const uint32_t *left_at, ptrdiff_t n, Run *runs, uint32_t *ranks)
+STEP void make_keys(int32_t *keys, const double *x, int32_t n, Grading grading)
 {
-    for (uint32_t rank = 0; rank < n; rank++) {
-        uint32_t i = order[rank];
-        runs[i] = (Run){left_at[n + rank] - rank, left_at[rank] - rank};
-        ranks[i] = rank;
+    for (int32_t i = 0; i < n; i++)
+        keys[i] = key_of(x[i], 2 * i, grading);
+}
+
+/* The limits, reversed, meet the samples in the first stage of a merge. Fillers stay at the largest key. */
+STEP void merge_limits(Keys *keys, ptrdiff_t vectors, uint32_t offset)
+{
+    int32_t *limits = (int32_t *)(keys + vectors);
+    const int32_t *samples = (int32_t *)keys, largest = (int32_t)(INT32_MAX - offset);
+    for (ptrdiff_t i = 0, count = vectors * LANES; i < count; i++)
+        limits[count - 1 - i] = (int32_t)((samples[i] < largest ? samples[i] : largest) + offset);
+    for (ptrdiff_t v = 0; v < vectors; v++)
+        order_pair(keys + v, keys + vectors + v);
+    merge_keys(keys, vectors);
+    merge_keys(keys + vectors, vectors);
+}
+
+STEP void note_places(Merged merged, Below *below)
+{
+    static const Below one[] = {{.samples = 1}, {.limits = 1}};
+    const uint32_t index_mask = (1u << merged.index_bits) - 1;
+    uint64_t passed = 0;
+    for (ptrdiff_t start = 0, end; start < merged.count; start = end) {
+        const int32_t *key = key_at(merged, start);
+        end = leg_end(merged, start);
+        UNROLLED_4 for (ptrdiff_t left = end - start; left; left--, key += LANES) {
+            const size_t index = *key & index_mask;
+            below[index].both = passed;
+            passed += one[index & IS_LIMIT].both;
+        }
     }
+}
+
+INLINE uint32_t gap(int32_t key, int32_t next) { return (uint32_t)next - (uint32_t)key; }
+INLINE int are_close(Merged merged, uint32_t gap) { return gap < 2u << merged.index_bits; }
+
+/* The gap between a sample and a limit. Between two of a kind it is huge. */
+INLINE uint32_t mixed_gap(int32_t key, int32_t next) { return gap(key, next) | ~gap(key, next) << 31; }
+
+STEP void narrowest_gaps(const int32_t *keys, ptrdiff_t vectors, uint32_t *restrict of_leg)
+{
+    Keys narrowest;
+    int32_t gaps[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        gaps[lane] = INT32_MAX;
+    memcpy(&narrowest, gaps, sizeof gaps);
+    for (ptrdiff_t v = 1; v < vectors; v++, keys += LANES) {
+        Keys these;
+        ROLLED for (int lane = 0; lane < LANES; lane++)
+            gaps[lane] = (int32_t)(mixed_gap(keys[lane], keys[LANES + lane]) >> 1);
+        memcpy(&these, gaps, sizeof gaps);
+        narrowest = keys_min(narrowest, these);
+    }
+    memcpy(of_leg, &narrowest, sizeof gaps);
+}
+
+/* What puts a cluster in order: room for the values and indices of its samples [0] and limits [1]. */
+typedef struct {
+    Sorter sorter;
+    double r, *values[2];
+    uint32_t *indices[2];
+} Referee;
+
+/* Places the whole cluster around this position exactly, and returns the position after it. */
+STEP ptrdiff_t settle_cluster(Merged merged, ptrdiff_t at, const Referee *referee, Place *places)
+{
+    const uint32_t index_mask = (1u << merged.index_bits) - 1;
+    while (at && are_close(merged, gap(*key_at(merged, at - 1), *key_at(merged, at))))
+        at--;
+    int32_t key = *key_at(merged, at), before;
+    const Below first = ((Below *)places)[key & index_mask];
+    uint32_t count[2] = {0, 0};
+    do {
+        const uint32_t kind = key & IS_LIMIT, index = (key & index_mask) >> 1;
+        referee->indices[kind][count[kind]] = index;
+        referee->values[kind][count[kind]++] = referee->sorter.x[index];
+        before = key;
+    } while (++at < merged.count && are_close(merged, gap(before, key = *key_at(merged, at))));
+    for (int kind = 0; kind < 2; kind++)
+        sort_samples(&referee->sorter, referee->values[kind], referee->indices[kind], count[kind]);
+
+    /* Rounding keeps a difference monotonic in both its terms, so one walk settles every pair. */
+    const double *samples = referee->values[0], *limited = referee->values[1], r = referee->r;
+    for (uint32_t q = 0, p = 0; q < count[0] || p < count[1];) {
+        const Below below = {.samples = first.samples + q, .limits = first.limits + p};
+        if (p == count[1] || (q < count[0] && samples[q] - limited[p] <= r)) {
+            places[referee->indices[0][q++]].sample = below;
+        } else {
+            Place *place = places + referee->indices[1][p++];
+            place->limit = below;
+            place->sample.samples = below.limits;
+        }
+    }
+    return at;
+}
+
+STEP void settle_clusters(Merged merged, const Referee *referee, Place *places)
+{
+    const ptrdiff_t vectors = (ptrdiff_t)1 << merged.leg_bits;
+    uint32_t half_gaps[2 * LANES];
+    narrowest_gaps(merged.keys, vectors, half_gaps);
+    narrowest_gaps(merged.keys + vectors * LANES, vectors, half_gaps + LANES);
+    for (ptrdiff_t at = 1; at < merged.count;) {
+        const ptrdiff_t leg = at >> merged.leg_bits, end = leg_end(merged, leg * vectors);
+        const int32_t *key = key_at(merged, at);
+        if (are_close(merged, mixed_gap(*key_at(merged, at - 1), *key))) {
+            at = settle_cluster(merged, at, referee, places);
+        } else if (are_close(merged, 2 * half_gaps[leg])) {
+            while (++at < end && !are_close(merged, mixed_gap(key[0], key[LANES])))
+                key += LANES;
+        } else {
+            at = end;
+        }
+    }
+}
+
+/* `keys` has room for twice keys_for(n). */
+INLINE void find_places(const Referee *referee, ptrdiff_t n, Range range, Keys *keys, Place *places)
+{
+    const ptrdiff_t vectors = keys_for(n) / LANES;
+    const double width = range.high - range.low, reach = referee->r < 2 * width ? referee->r : 2 * width;
+    const Grading grading = grading_of(range.low, width + reach, referee->sorter.index_bits + 1);
+    /* In a flat window any reach will do, and this one leaves nothing to settle. */
+    const uint32_t reach_grades = width ? (uint32_t)(in_grades(reach, grading) + 0.5) : 4;
+    make_keys((int32_t *)keys, referee->sorter.x, (int32_t)n, grading);
+    fill_and_sort(keys, n);
+    merge_limits(keys, vectors, reach_grades << grading.index_bits | IS_LIMIT);
+    const Merged merged = {(int32_t *)keys, ceil_log2(vectors), grading.index_bits, 2 * n};
+    note_places(merged, (Below *)places);
+    settle_clusters(merged, referee, places);
 }

@@ -1,37 +1,36 @@
 /* From rows of samples to match counts and the eight features. */
-#include <float.h>
-
 #define TOLERANCE_PER_DEVIATION 0.2
 
-/* One call's memory: about 50 bytes a sample. */
+/* One call's memory: about 70 bytes a sample. */
 typedef struct {
     void *allocation;
     ptrdiff_t n;
-    double *x, *sorted;
+    double *x;
     Keys *keys;
-    uint32_t *order, *left_at, *ranks;
-    Run *runs;
+    Place *places;
     Block *block;
+    Referee referee;
     Patience patience;
 } Work;
 
 INLINE Outcome open_work(Work *work, ptrdiff_t n, Interrupted interrupted)
 {
-    const size_t padded = n + PARTS, key_bytes = 4 * keys_for(n);
-    char *rest = work->allocation = malloc(42 * padded + key_bytes + sizeof(Block) + 9 * ALIGNMENT);
+    const size_t padded = n + 16, key_bytes = 4 * keys_for(n);
+    char *rest = work->allocation = malloc(50 * padded + 3 * key_bytes + sizeof(Block) + 10 * ALIGNMENT);
     if (!rest)
         return NO_MEMORY;
     work->n = n;
     work->patience = (Patience){interrupted, 0};
     work->x = carve(&rest, 8 * padded);
-    work->sorted = carve(&rest, 8 * padded);
-    work->keys = carve(&rest, key_bytes);
-    work->order = carve(&rest, 4 * padded);
-    work->left_at = carve(&rest, 8 * padded);
-    work->ranks = carve(&rest, 4 * padded);
-    work->runs = carve(&rest, 8 * padded);
+    work->keys = carve(&rest, 2 * key_bytes);
+    work->places = carve(&rest, 16 * padded);
     work->block = carve(&rest, sizeof(Block));
     work->block->prefix_at = carve(&rest, 2 * padded);
+    work->referee.sorter = (Sorter){work->x, ceil_log2(n), carve(&rest, key_bytes)};
+    for (int kind = 0; kind < 2; kind++) {
+        work->referee.values[kind] = carve(&rest, 8 * padded);
+        work->referee.indices[kind] = carve(&rest, 4 * padded);
+    }
     return DONE;
 }
 
@@ -53,14 +52,9 @@ STEP Outcome count_loaded(Work *work, Range range, ptrdiff_t m, double r, Matche
     const ptrdiff_t n = work->n;
     if (m > MAX_BLOCK_M || n - m < 2)
         return count_by_streaks(work->x, n, m, r, &work->patience, matches);
-    uint32_t *order = work->order;
-    for (uint32_t i = 0; i < (uint32_t)n; i++)
-        order[i] = i;
-    sort_samples((Sorter){work->x, ceil_log2(n), work->keys}, work->x, range, work->sorted, order, n);
-    work->sorted[n] = INFINITY;
-    walk_runs(work->sorted, n, r < DBL_MAX ? r : DBL_MAX, work->left_at);
-    order_by_time(order, work->left_at, n, work->runs, work->ranks);
-    return count_by_blocks(work->block, work->runs, work->ranks, n, (int)m, &work->patience, matches);
+    work->referee.r = r;
+    find_places(&work->referee, n, range, work->keys, work->places);
+    return count_by_blocks(work->block, work->places, n, (int)m, &work->patience, matches);
 }
 
 STEP Outcome count_matches(Rows rows, ptrdiff_t m, double r, Interrupted interrupted, Matches *matches)
