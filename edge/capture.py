@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edge.arrays import Float32
@@ -33,6 +34,19 @@ class Wiring:
     @property
     def channels(self) -> tuple[str, ...]:
         return self.machine.channel_names
+
+    def explicit_machine(self) -> Machine:
+        """The machine that gives this wiring for a file that brings no names, calibration or range."""
+        channels = tuple(
+            replace(channel, source=column, g_per_unit=scale, range_g=range_g if range_g < math.inf else None)
+            for channel, column, scale, range_g in zip(
+                self.machine.channels, self.columns, self.g_per_unit, self.range_g, strict=True
+            )
+        )
+        tachometer = self.machine.tachometer and replace(
+            self.machine.tachometer, source=self.tachometer_column
+        )
+        return replace(self.machine, channels=channels, tachometer=tachometer, simulated=self.simulated)
 
     def capture(self, frames: NDArray[Any], first_index: int) -> "Capture":
         """Copy `frames`, a row per frame and a column per signal, into a capture in g."""

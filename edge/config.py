@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -162,6 +162,12 @@ class Config(Judging, frozen=True, kw_only=True):
         for name, port in self.serial_ports().items():
             if (first := users.setdefault(os.path.realpath(port), name)) != name:
                 raise ValueError(f"`{first}` and `{name}` both use the serial port {port}")
+
+    def changed(self, **changes: Any) -> "Config":
+        try:
+            return Config(**(msgspec.structs.asdict(self) | changes))
+        except ValueError as error:
+            raise InputError(f"{error}. Change the option or the settings file.") from error
 
     def serial_ports(self) -> dict[str, str]:
         return {"flags": self.flags.port} if self.flags else {}

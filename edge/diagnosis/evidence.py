@@ -34,9 +34,13 @@ class Evidence:
 
     @property
     def level(self) -> Level:
-        return Level((self.index >= WARNING_INDEX) + (self.index >= 1))
+        return level_of(self.index)
 
 
 WARNING_INDEX = 0.5
 CLEAR_INDEX = 0.4
 """A warning clears only below this, so that an index near `WARNING_INDEX` does not flicker."""
+
+
+def level_of(index: float) -> Level:
+    return Level.ALARM if index >= 1 else Level.WARNING if index >= WARNING_INDEX else Level.OK

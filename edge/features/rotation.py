@@ -24,7 +24,7 @@ class Rotation:
     """`turns` goes on from the capture before with no pulse in doubt, so averages can span both."""
 
 
-def nominal_rotation(capture: Capture, speed_hz: float) -> Rotation:
+def nominal_rotation(capture: Capture, speed_hz: float, change: float = 0.0) -> Rotation:
     frames = np.array([0.0, capture.frames])
     turns = (capture.first_index + frames) * speed_hz / capture.rate_hz
-    return Rotation(speed_hz, 0.0, frames, turns, measured=False)
+    return Rotation(speed_hz, change, frames, turns, measured=False)

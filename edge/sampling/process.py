@@ -68,6 +68,5 @@ def _anonymous_file() -> IO[bytes]:
 
 def _ring_bytes(settings: SourceSettings, machine: Machine) -> int:
     columns = max(2, len(machine.sources), *(n + 1 for n in machine.sources if isinstance(n, int)))
-    if rate_hz := getattr(settings, "rate_hz", None):
-        return round(RING_S * rate_hz * columns * 4)
-    return 16 << 20
+    rate_hz: float | None = getattr(settings, "rate_hz", None)
+    return round(RING_S * rate_hz * columns * 4) if rate_hz else 16 << 20

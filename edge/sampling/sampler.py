@@ -39,6 +39,7 @@ class Sampler:
 
     def __init__(self, settings: SourceSettings, machine: Machine) -> None:
         self._settings, self._machine = settings, machine
+        self._process: CaptureProcess | None = None
         self._stream: _Stream | None = None
         self._next_index = 0
         self._retry_s = _FIRST_RETRY_S
@@ -82,7 +83,7 @@ class Sampler:
     def _open(self) -> None:
         self._opened_s = time.monotonic()
         self._deadline_s = self._opened_s + _OPEN_TIMEOUT_S
-        self._process: CaptureProcess | None = CaptureProcess(self._settings, self._machine)
+        self._process = CaptureProcess(self._settings, self._machine)
 
     def _fail(self, cause: str) -> None:
         if self._process:

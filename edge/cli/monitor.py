@@ -1,0 +1,126 @@
+"""`gearwatch monitor`, live and on recordings."""
+
+import signal
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import click
+
+from edge.cli.options import FILE, FOLDER, json_option, machine_option
+from edge.config import Config, Judging, SerialSettings, read_config
+from edge.errors import InputError
+
+_REPLAY_BACKLOG = 100_000
+
+
+@click.command()
+@click.option("--config", "config_path", type=FILE, help="monitor.toml, as `gearwatch init` writes it.")
+@click.option("--replay", "manifest", type=FILE, help="Run a manifest's recordings, or one, at full speed.")
+@click.option(
+    "--state",
+    type=FOLDER,
+    help="Where alarms, baseline and history are kept.  [default: from the settings; a replay keeps none]",
+)
+@click.option("--model", "model_path", type=FILE, help="A model from `gearwatch train`.")
+@click.option(
+    "--learn",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Make a replay's first N recordings the baseline.",
+)
+@click.option(
+    "--accept-model", is_flag=True, help="Let a model from another machine raise flags. It is logged."
+)
+@click.option("--serial", "port", metavar="PORT", help="Send the flag line to this serial port.")
+@machine_option
+@json_option
+def monitor(
+    config_path: Path | None,
+    manifest: Path | None,
+    state: Path | None,
+    model_path: Path | None,
+    learn: int | None,
+    accept_model: bool,
+    port: str | None,
+    machine_path: Path | None,
+    as_json: bool,
+) -> None:
+    """Watch a gearbox, or replay recordings, and raise fault flags.
+
+    Options override the settings file. A replay takes only the model and the settings that decide a
+    status from that file, and leaves its state and outputs alone.
+    """
+    config = read_config(config_path) if config_path else None
+    flags = SerialSettings(port) if port else None
+    if manifest:
+        model_path = model_path or (Path(config.model) if config and config.model else None)
+        _replay(manifest, machine_path, config, state, model_path, learn, accept_model, flags, as_json)
+    elif config is None:
+        raise click.UsageError("give --config monitor.toml, or --replay manifest.csv.")
+    elif learn:
+        raise click.UsageError('--learn goes with --replay. On a test rig, set `learn = "bench"`.')
+    else:
+        paths = {"state": state, "model": model_path, "machine": machine_path}
+        changes = {name: str(path) for name, path in paths.items() if path} | (
+            {"flags": flags} if flags else {}
+        )
+        _live(config.changed(**changes), accept_model, as_json)
+
+
+def _live(config: Config, accept_model: bool, as_json: bool) -> None:
+    from edge.outputs.lines import StandardOutput
+    from edge.startup import start
+
+    # Until the loop runs, a stop unwinds the start, which leaves the outputs safe.
+    signal.signal(signal.SIGTERM, lambda *_: click.get_current_context().exit())
+    with start(config, [StandardOutput(as_json)]) as daemon:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: daemon.stop())
+        if accept_model:
+            daemon.submit(lambda watch: watch.accept_model("on the command line"))
+        daemon.run()
+
+
+def _replay(
+    manifest: Path,
+    machine_path: Path | None,
+    config: Config | None,
+    state: Path | None,
+    model_path: Path | None,
+    learn: int | None,
+    accept_model: bool,
+    flags: SerialSettings | None,
+    as_json: bool,
+) -> None:
+    from edge.diagnosis.model import load_model
+    from edge.outputs.fan_out import FanOut
+    from edge.outputs.flag_line import FlagPort
+    from edge.outputs.lines import json_line, text_line
+    from edge.recordings.manifest import read_entries
+    from edge.replay import replay, watch_for_replay
+    from edge.storage.store import Store
+
+    entries = read_entries([manifest], machine_path)
+    if learn and learn > len(entries):
+        raise InputError(f"{manifest}: it lists {len(entries)} recordings, fewer than --learn {learn}.")
+    model = load_model(model_path) if model_path else None
+    errors = []
+    with ExitStack() as stack:
+        store = stack.enter_context(
+            closing(Store(state or Path(stack.enter_context(tempfile.TemporaryDirectory()))))
+        )
+        outputs = stack.enter_context(closing(FanOut()))
+        if flags:
+            outputs.add(FlagPort(flags), _REPLAY_BACKLOG)
+        watch = stack.enter_context(closing(watch_for_replay(store, config or Judging(), model, learn)))
+        if accept_model:
+            watch.accept_model("on the command line")
+        for each in replay(watch, entries, learn):
+            outputs.publish(each.status)
+            click.echo((json_line if as_json else text_line)(each.status, each.entry.file))
+            errors += [each.error] if each.error else []
+    if troubles := [concern.text for concern in (*outputs.concerns, *store.write_concerns)]:
+        raise InputError(f"{troubles[0]}. Mend that, and replay again.")
+    if errors:
+        raise InputError(f"{errors[0]}" + (f" ({len(errors)} recordings failed.)" if errors[1:] else ""))
