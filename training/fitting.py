@@ -14,6 +14,7 @@ from edge.diagnosis.labels import is_healthy
 from edge.diagnosis.model_file import Array, KnownAnswers, ModelInfo, Scores, encode_metadata, seal
 from training.data_checks import check_amount
 from training.dataset import Dataset, Layout
+from training.evaluation.splits import groupings
 from training.export.graph import Graph, Steps
 from training.export.quantise import add_encoders
 from training.familiarity import fit_familiarity
@@ -58,7 +59,7 @@ def fit_model(
     captures = dataset.captures_in(rows)
     check_amount(dataset, captures)
     present, labels = np.unique(dataset.row_labels[rows], return_inverse=True)
-    material = Material(dataset.inputs[rows], labels, len(dataset.layout.channels))
+    material = Material(dataset.inputs[rows], labels, dataset.layout.front_end, groupings(dataset, rows))
     rng, head_rng = np.random.default_rng(options.seed).spawn(2)
     # One thread gives the same file on any number of cores, and these matrices gain little from more.
     with threadpool_limits(1):

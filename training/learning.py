@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.arrays import Float32, Indices
 from edge.diagnosis.model_file import Array, Scaling
+from edge.features.front_ends import FrontEnd
 from training.evaluation.splits import sample_by_label, split_by_label
 from training.heads.dense import balanced_targets
 from training.progress import Progress
@@ -23,7 +24,9 @@ class Material:
 
     inputs: Float32
     labels: Indices
-    channels: int
+    front_end: FrontEnd
+    groupings: tuple[Indices, ...]
+    """Ways to group the rows by how they were recorded: by speed, by load, by run."""
 
 
 @dataclass(frozen=True, eq=False)

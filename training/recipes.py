@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.features.front_ends import FrontEnd, Spectrum, SpectrumShape, TimeEntropy
+from edge.features.front_ends import FrontEnd, Spectrum, TimeEntropy
 from training.learning import Learned, Material, learn_plainly, scaling_of
 from training.progress import Progress
+from training.robust import learn_robust, robust_front_end
 from training.ssae.costs import Sparsity
 from training.ssae.optimisers import Adam, ScaledConjugateGradient
 from training.ssae.stack import Settings
@@ -57,14 +58,8 @@ def _learn_spectrum(material: Material, rng: np.random.Generator, progress: Prog
     return learn_plainly(material, scaling, SPECTRUM, np.float32, rng, progress)
 
 
-def _learn_robust(material: Material, rng: np.random.Generator, progress: Progress) -> Learned:
-    settings = Settings((128, 32), Sparsity(0.2, 0.1), 0, Adam(10, 20, 1e-3), Adam(30, 20, 3e-3), 30)
-    scaling = scaling_of(material.inputs.mean(axis=0), material.inputs.std(axis=0))
-    return learn_plainly(material, scaling, settings, np.float32, rng, progress)
-
-
 RECIPES = {
-    "robust": Recipe(lambda _rate_hz: SpectrumShape(1024), _learn_robust),
+    "robust": Recipe(robust_front_end, learn_robust),
     "time-entropy": Recipe(lambda _rate_hz: TimeEntropy(), _learn_time_entropy),
     "spectrum": Recipe(_spectrum_front_end, _learn_spectrum, shuffled_share=0.25, scored_folds=1),
 }

@@ -5,15 +5,24 @@ behaviour is a new front end, or a new setting whose default is the old behaviou
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import msgspec
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.arrays import Float32, Float64
 from edge.features.spectra import mean_power_spectrum
 from edge.features.time_entropy import WINDOW, time_entropy_features, windows_of
+from edge.features.transform import forward
+
+USABLE_BAND = 7 / 8
+"""Of half the sample rate. What lies above belongs to the anti-alias filter, and differs between recorders."""
 
 _LEAST_POWER_G2 = 1e-30
+_FLOOR_POOL = 16
+_RIPPLE_REACH = 48
+_PULSE_BANDS = 16
 
 
 class _FrontEnd(msgspec.Struct, frozen=True, tag_field="kind"):
@@ -59,18 +68,91 @@ class SpectrumShape(_FrontEnd, frozen=True, tag="spectrum-shape"):
     """
 
     segment: int
+    bins: int | None = None
+    """How many, from the first above 0 Hz. None: all."""
 
     @property
     def least_frames(self) -> int:
         return 2 * self.segment
 
     def inputs(self, samples_g: Float32) -> Float32:
-        levels_db = _decibels(mean_power_spectrum(samples_g, self.segment)[:, 1:])
-        levels_db -= levels_db.mean(axis=1, keepdims=True)
-        return levels_db.reshape(1, -1)
+        return _shape_db(samples_g, self.segment, self.bins or self.segment // 2, 1).reshape(1, -1)
 
 
-FrontEnd = TimeEntropy | Spectrum | SpectrumShape
+class ThreeViews(_FrontEnd, frozen=True, tag="three-views"):
+    """One row per capture: for each channel its ripple, floor and pulses. Gain and DC offset drop out.
+
+    Ripple is the spectrum with its broad slopes, which follow load, and its narrow tones, which follow speed,
+    smoothed away: what stays are the housing's resonances. Floor is the level between the tones. Pulses
+    say how unevenly the power of each band comes in time, which survives a new mounting.
+    """
+
+    segment: int
+    """Sets the resolution: ripple and floor have a point every `rate / segment` Hz."""
+
+    @property
+    def least_frames(self) -> int:
+        return _FLOOR_POOL * self.segment
+
+    @property
+    def widths(self) -> tuple[int, int, int]:
+        """Of one channel's ripple, floor and pulses."""
+        points = int(self.segment // 2 * USABLE_BAND)
+        return points, points, 4 * int(_PULSE_BANDS * USABLE_BAND)
+
+    def inputs(self, samples_g: Float32) -> Float32:
+        points = self.widths[0]
+        fine_db = _shape_db(samples_g, 2 * self.segment, points, 2)
+        floor_db = _shape_db(samples_g, _FLOOR_POOL * self.segment, points, _FLOOR_POOL)
+        pulses = np.stack([_pulses(row, max(self.segment // 8, 2 * _PULSE_BANDS)) for row in samples_g])
+        return np.concatenate((_ripple_db(fine_db), floor_db, pulses), axis=1).reshape(1, -1)
+
+
+FrontEnd = TimeEntropy | Spectrum | SpectrumShape | ThreeViews
+
+
+def _shape_db(samples_g: Float32, segment: int, points: int, pool: int) -> Float32:
+    """Averaging `pool` bins in dB, and not in power, keeps a tone from lifting its neighbourhood."""
+    levels_db = _decibels(mean_power_spectrum(samples_g, segment)[:, 1 : 1 + points * pool])
+    shape_db: Float32 = np.einsum("cpb->cp", levels_db.reshape(-1, points, pool)) / np.float32(pool)
+    shape_db -= shape_db.mean(axis=1, keepdims=True)
+    return shape_db
+
+
+def _ripple_db(shape_db: Float32) -> Float32:
+    padded = np.pad(shape_db, ((0, 0), (_RIPPLE_REACH, _RIPPLE_REACH)), "symmetric")
+    return np.stack([np.convolve(row, _ripple_filter(), "valid") for row in padded])
+
+
+@cache
+def _ripple_filter() -> Float32:
+    narrow, broad = np.exp(-0.5 * np.square(np.arange(-_RIPPLE_REACH, _RIPPLE_REACH + 1) / [[1.3], [12.0]]))
+    taps: Float32 = (narrow / narrow.sum() - broad / broad.sum()).astype(np.float32)
+    return taps
+
+
+def _pulses(samples_g: Float32, frame: int) -> Float32:
+    """Per band: the mean amplitude, and the variance of the power over 1, 4 and 16 frames, as logarithms."""
+    frames = sliding_window_view(samples_g - samples_g.mean(), frame)[:: frame // 2]
+    window, banding = _pulse_filters(frame)
+    lines = forward(frames * window).view(np.float32)
+    power = banding @ np.square(lines, out=lines).T
+    power /= power.mean(axis=1, keepdims=True) + np.float32(_LEAST_POWER_G2)
+    measures = [np.sqrt(power).mean(axis=1)]
+    for _ in range(3):
+        measures.append(power.var(axis=1))
+        whole = power[:, : power.shape[1] // 4 * 4]
+        power = (whole[:, 0::4] + whole[:, 1::4] + whole[:, 2::4] + whole[:, 3::4]) / np.float32(4)
+    pulses: Float32 = np.log(np.concatenate(measures) + np.float32(1e-6))
+    return pulses
+
+
+@cache
+def _pulse_filters(frame: int) -> tuple[Float32, Float32]:
+    """A Hann window, and the matrix that sums squared real and imaginary parts into bands."""
+    bands = (np.arange(frame + 2) // 2 - 1) // (frame // 2 // _PULSE_BANDS)
+    banding = bands == np.arange(int(_PULSE_BANDS * USABLE_BAND))[:, np.newaxis]
+    return np.hanning(frame + 1)[:-1].astype(np.float32), banding.astype(np.float32)
 
 
 def _decibels(power_g2: Float32) -> Float32:

@@ -1,5 +1,6 @@
 """Ways to divide a data set's rows between training and test."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +67,28 @@ def shuffled(dataset: Dataset, test_share: float, rng: np.random.Generator) -> l
     return [Fold("shuffled windows", train, test)]
 
 
+def groupings(dataset: Dataset, rows: Indices) -> tuple[Indices, ...]:
+    """For each manifest column that varies among `rows`, a group from 0 to 2 for each row.
+
+    Neighbouring numbers share a group. With no such column, recordings are grouped in turn.
+    """
+    numbers, recordings = np.unique(dataset.row_recordings[rows], return_inverse=True)
+    cells = [dataset.examples[number].entry.cells for number in numbers]
+    labels, found = dataset.recording_labels[numbers], []
+    for column in sorted(cells[0].keys() - {"file", "label"}):
+        values = [_plain(row.get(column, "")) for row in cells]
+        distinct = sorted(set(values), key=lambda value: (_number(value), value))
+        groups = (
+            np.array([distinct.index(value) for value in values]) * min(3, len(distinct)) // len(distinct)
+        )
+        # A column that follows the label, such as a serial number, leaves nothing to compare.
+        if all(len(set(groups[labels == label])) > 1 for label in set(labels)):
+            found.append(groups[recordings])
+    if not found and np.bincount(labels)[labels].min() > 1:
+        found.append((np.argsort(np.argsort(labels, kind="stable")) % 3)[recordings])
+    return tuple(found)
+
+
 def split_by_label(labels: Indices, share: float, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """The rest, and a random `share` of each label's rows: at least one, but never all."""
     chosen = np.zeros(len(labels), bool)
@@ -87,7 +110,11 @@ def _fold(name: str, held_out: NDArray[np.bool_]) -> Fold:
 
 
 def _plain(cell: str) -> str:
+    return f"{number:.15g}" if math.isfinite(number := _number(cell)) else cell.casefold()
+
+
+def _number(cell: str) -> float:
     try:
-        return f"{float(cell.replace(',', '.')):.15g}"
+        return float(cell.replace(",", "."))
     except ValueError:
-        return cell.casefold()
+        return math.inf
