@@ -5,13 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge.arrays import Float32
+from edge.arrays import Float32, Indices
 
 MAINS_HZ = (50.0, 60.0)
 TOLERANCE = 0.006
 """How far a grid strays from its frequency in normal running, with some margin."""
 
-_HARMONICS = 20
+_LOW_SHARE = 0.25
+"""Held by the first three harmonics, so that a gear mesh that falls on a high one is no hum."""
 _SHORTEST_S = 0.4
 
 
@@ -23,32 +24,45 @@ class Lines:
     """The strongest of the first three."""
 
 
-def find_lines(samples: Float32, rate_hz: float) -> Lines | None:
-    """The stronger family of mains harmonics. A gear mesh that falls on one high harmonic is no family."""
-    if len(samples) < _SHORTEST_S * rate_hz or rate_hz < 8 * max(MAINS_HZ):
+def find_lines(means: Float32, rate_hz: float, least_power: float) -> Lines | None:
+    """A family of mains harmonics with at least that power, in the means of short blocks of a signal."""
+    if len(means) < _SHORTEST_S * rate_hz or rate_hz < 8 * max(MAINS_HZ):
         return None
-    size = 1 << (len(samples) - 1).bit_length()
-    spectrum = np.fft.rfft(samples * _window(len(samples)), size, norm="ortho")
-    power = 2 * (spectrum.real**2 + spectrum.imag**2)
-    bin_hz, lobe = rate_hz / size, round(2 * size / len(samples))
-    around = np.arange(-lobe, lobe + 1)
-    found = []
-    for mains_hz in MAINS_HZ:
-        harmonics = np.arange(1, min(_HARMONICS, int(0.45 * rate_hz / mains_hz)) + 1)
-        bins = np.rint(harmonics[:3, None] * mains_hz / bin_hz).astype(np.intp) + around
-        low = power[bins].sum(axis=1)
-        best = int(low.argmax())
-        if not low[best]:
-            continue
-        strongest_hz = float((power[bins[best]] * bins[best]).sum() / low[best]) * bin_hz
-        fundamental_hz = strongest_hz / (best + 1)
-        if abs(fundamental_hz / mains_hz - 1) <= TOLERANCE:
-            bins = np.rint(harmonics[:, None] * fundamental_hz / bin_hz).astype(np.intp) + around
-            total = float(power[bins].sum())
-            # A lone line at twice the frequency is a tone, such as a calibration shaker's 100 Hz.
-            if total < 4 * low.sum() and (best == 0 or low[best] < 0.99 * total):
-                found.append(Lines(total, strongest_hz))
-    return max(found, key=lambda lines: lines.power, default=None)
+    size = 1 << (len(means) - 1).bit_length()
+    spectrum = np.fft.rfft(means * _window(len(means)), size, norm="ortho")
+    power = np.square(np.abs(spectrum)) * _weights(size)
+    bin_hz, lobe = rate_hz / size, round(2 * size / len(means))
+    if power[: round(3 * max(MAINS_HZ) / bin_hz) + lobe + 1].sum() < _LOW_SHARE * least_power:
+        return None
+    families = (_family(power, bin_hz, lobe, mains_hz, least_power) for mains_hz in MAINS_HZ)
+    return next(filter(None, families), None)
+
+
+def _family(power: Float32, bin_hz: float, lobe: int, mains_hz: float, least_power: float) -> Lines | None:
+    def bins_at(fundamental_hz: float, count: int) -> Indices:
+        centres = np.rint(np.arange(1, count + 1) * (fundamental_hz / bin_hz)).astype(np.intp)
+        return np.asarray(centres[:, None] + np.arange(-lobe, lobe + 1), np.intp)
+
+    bins = bins_at(mains_hz, 3)
+    low = power[bins].sum(axis=1)
+    if low.sum() <= _LOW_SHARE * least_power:
+        return None
+    best = int(low.argmax())
+    strongest_hz = float((power[bins[best]] * bins[best]).sum() / low[best]) * bin_hz
+    fundamental_hz = strongest_hz / (best + 1)
+    if abs(fundamental_hz / mains_hz - 1) > TOLERANCE:
+        return None
+    total = float(power[bins_at(fundamental_hz, int(0.9 * len(power) * bin_hz / mains_hz))].sum())
+    # A lone line at twice the frequency is a tone, such as a calibration shaker's 100 Hz.
+    if total < least_power or (best and low[best] > 0.99 * total):
+        return None
+    return Lines(total, strongest_hz)
+
+
+@lru_cache(maxsize=4)
+def _weights(size: int) -> Float32:
+    """For a one-sided spectrum, and for what taking means has cost the higher frequencies."""
+    return np.asarray(2 / np.sinc(np.fft.rfftfreq(size)) ** 2, np.float32)
 
 
 @lru_cache(maxsize=4)

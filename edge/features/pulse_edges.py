@@ -4,14 +4,15 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.arrays import Float32, Float64
 
 # Either side of the middle, where an AC-coupled signal rests between its spikes.
 _ARM, _FIRE = 0.35, 0.65
 _STEP = 0.3
-"""The share of the swing that an edge must climb within `_SHARP_S` or `_CRISP_S`."""
-_SHARP_S, _CRISP_S = 150e-6, 5e-3
+"""The share of the swing that an edge must climb between `_SHARP_S` or `_CRISP_S` before and after it."""
+_SHARP_S, _CRISP_S = 75e-6, 5e-3
 _LEVEL_BLOCKS = 16
 
 
@@ -65,12 +66,14 @@ def find_edges(signal: Float32, start: int, levels: Levels, armed: bool, rate_hz
     lows_before = np.concatenate(([-1 if armed else 0], lows.searchsorted(rises, "right")))
     at = rises[lows_before[1:] > lows_before[:-1]] + start
     before, after = signal[at], signal[at + 1]
-    top = np.maximum(after, signal.take(at + 2, mode="clip"))
 
-    def risen_within(frames: int) -> int:
-        return int(np.count_nonzero(top - signal.take(at - frames, mode="clip") > _STEP * levels.swing))
+    def risen_within(frames: int) -> NDArray[np.bool_]:
+        top = np.maximum(after, signal.take(at + frames, mode="clip"))
+        return top - signal.take(at - frames, mode="clip") > _STEP * levels.swing
 
-    sharp = 2 * risen_within(max(2, round(_SHARP_S * rate_hz))) > len(at)
-    crisp = sharp or risen_within(round(_CRISP_S * rate_hz)) == len(at)
+    sharp = 2 * int(risen_within(max(2, round(_SHARP_S * rate_hz))).sum()) > len(at)
+    # Shorter spans count too, because an AC-coupled pulse may have died away by the end of the longest.
+    spans = (math.ceil(_CRISP_S * rate_hz / shorter) for shorter in (1, 4, 16))
+    crisp = sharp or bool(np.any([risen_within(frames) for frames in spans], axis=0).all())
     frames = at.astype(np.float64) + (threshold - before) / (after - before)
     return Edges(frames, sharp, crisp, len(lows) > lows_before[-1])

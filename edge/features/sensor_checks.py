@@ -22,9 +22,9 @@ _FEW_STEPS_G = 0.1
 _NEAR_RANGE = 0.99
 _RAIL_WIDTH, _FEWEST_ON_RAIL = 0.002, 6
 _OFFSET_STRIDE = 1009
-_SCREEN_RATE_HZ, _SCREEN_SHARE = 800, 0.14
+_SCREEN_RATE_HZ, _SCREEN_SHARE = 500, 0.11
 """Hum or drift that dominates leaves at least this share of the power in means taken at this rate."""
-_HUM_RATE_HZ = 4000
+_HUM_RATE_HZ = 2000
 _DRIFT_RATE_HZ, _DRIFT_SHARE = 10, 0.5
 """Means at this rate keep what is below 4 Hz, where a gearbox makes next to no acceleration."""
 _HUM_SHARE, _HUM_ALONE_SHARE = 0.7, 0.995
@@ -159,8 +159,8 @@ def _slow_power(samples: Float32, rate_hz: float, slow_rate_hz: float) -> float:
 
 
 def _hums(capture: Capture, centred: Float32, power: float, speed_hz: float | None) -> bool:
-    lines = mains.find_lines(*_slowed(centred, capture.rate_hz, _HUM_RATE_HZ))
-    if lines is None or lines.power < _HUM_SHARE * power:
+    lines = mains.find_lines(*_slowed(centred, capture.rate_hz, _HUM_RATE_HZ), _HUM_SHARE * power)
+    if lines is None:
         return False
     # With nothing else to be heard there is no gearbox on this channel, whatever its speed.
     if lines.power > _HUM_ALONE_SHARE * power or power - lines.power < _FLOOR_G**2:

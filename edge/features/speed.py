@@ -15,8 +15,9 @@ from edge.features.rotation import Rotation
 
 SLOWEST_HZ = 0.1
 
-_FEWEST_CRISP, _FEWEST_SOFT = 4, 10
-"""Pulses that must keep a beat before they count as a speed."""
+_FEWEST_STEADY, _FEWEST_CLEAN, _FEWEST_ANY = 4, 6, 12
+"""Pulses that must keep a beat to count as a speed. A few stray pops may keep a rough one by chance."""
+_STEADY = 0.03
 _KEPT_EDGES, _KEPT_TURNS = 16, 4
 _SURE_PULSES, _BRIDGED_PULSES, _BRIDGED_S = 3, 4.5, 0.05
 """A gap is counted with certainty up to the first, and bridged up to the longer of the others."""
@@ -93,7 +94,7 @@ class SpeedTracker:
             edges = np.concatenate((before.edges, found.frames - len(self._lead_in)))
             sharp = found.sharp if len(found.frames) else before.sharp
             trace = _Trace(before.levels, edges, found.armed, sharp, before.crisp and found.crisp)
-            trace = replace(trace, train=self._credible_train(trace, rate_hz))
+            trace = replace(trace, train=self._credible_train(trace, before.train is not None, rate_hz))
             if trace.train is not None and self._reaches(trace.train, len(signal), rate_hz):
                 return trace
             attempts.append(trace)
@@ -108,9 +109,10 @@ class SpeedTracker:
         if not extremes.resembles(usual := usual_levels(signal)):
             yield _Trace(usual, np.empty(0))
 
-    def _credible_train(self, trace: _Trace, rate_hz: float) -> Train | None:
-        fewest = _FEWEST_CRISP if trace.crisp else _FEWEST_SOFT
-        if len(trace.edges) < fewest or (train := number_pulses(trace.edges, self._pulses_per_rev)) is None:
+    def _credible_train(self, trace: _Trace, locked: bool, rate_hz: float) -> Train | None:
+        if len(trace.edges) < _FEWEST_STEADY:
+            return None
+        if (train := number_pulses(trace.edges, self._pulses_per_rev)) is None:
             return None
         if train.numbers[-1] >= len(train):
             gaps = np.diff(train.numbers) > _BRIDGED_PULSES
@@ -118,7 +120,9 @@ class SpeedTracker:
             train = train.since(int(np.flatnonzero(gaps).max(initial=-1)) + 1)
             if len(train) < _FEWEST_PRESENT * (train.numbers[-1] - train.numbers[0]):
                 return None
-        return None if len(train) < fewest or self._is_pickup(trace, train, rate_hz) else train
+        if len(train) < _FEWEST_ANY and not _is_enough(trace, train, locked):
+            return None
+        return None if self._is_pickup(trace, train, rate_hz) else train
 
     def _is_pickup(self, trace: _Trace, train: Train, rate_hz: float) -> bool:
         """What an open input hears: a faint tone, or mains frequency without sharp and tall pulses."""
@@ -144,7 +148,7 @@ class SpeedTracker:
 
     def _reaches(self, train: Train, frames: int, rate_hz: float) -> bool:
         silence = frames - train.frames[-1]
-        return bool(silence <= max(_BRIDGED_PULSES * self._period(train), _BRIDGED_S * rate_hz))
+        return bool(silence <= _BRIDGED_S * rate_hz or silence <= _BRIDGED_PULSES * self._period(train))
 
     def _is_alive(self, trace: _Trace, capture: Capture) -> bool:
         """Whether the edges so far are worth carrying into the next capture."""
@@ -157,7 +161,7 @@ class SpeedTracker:
     def _may_be_slow(self, trace: _Trace, alive: bool, capture: Capture) -> bool:
         if trace.train is not None:
             return alive
-        if alive and len(trace.edges) < max(_FEWEST_SOFT, min(2 * self._pulses_per_rev + 1, _KEPT_EDGES)):
+        if alive and len(trace.edges) < max(_FEWEST_ANY, min(2 * self._pulses_per_rev + 1, _KEPT_EDGES)):
             return True
         return not self._proven_swing and self._listened_s < self._longest_period_s
 
@@ -170,8 +174,10 @@ class SpeedTracker:
         per_rev, frames = self._pulses_per_rev, capture.frames
         # An overdue pulse may mean that the shaft has stopped, so not much of a capture may rest on one.
         unseen = max(train.frames[0], frames - train.frames[-1])
-        overdue = unseen - 1.25 * self._period(train)
-        if overdue > 0.1 * frames or not self._reaches(train, frames, capture.rate_hz):
+        excess = unseen - 0.1 * frames
+        if (excess > 0 and excess > 1.25 * self._period(train)) or not self._reaches(
+            train, frames, capture.rate_hz
+        ):
             return None
         if train.numbers[-1] - train.numbers[0] < 2 * per_rev and not repeats(train.periods, 1):
             return None
@@ -187,6 +193,17 @@ class SpeedTracker:
         sure = bool(np.diff(train.numbers[first:]).max(initial=1) <= _SURE_PULSES)
         continuous, self._sure = joined and sure and self._sure, sure
         return Rotation(speed_hz, change, knot_frames, knot_turns, measured=True, continuous=continuous)
+
+
+def _is_enough(trace: _Trace, train: Train, locked: bool) -> bool:
+    """Whether a short train may be believed."""
+    if len(train) < _FEWEST_STEADY or not trace.crisp:
+        return False
+    if locked:
+        return True
+    if not len(trace.edges) == len(train) == train.numbers[-1] + 1:
+        return False
+    return len(train) >= _FEWEST_CLEAN or bool(np.ptp(train.periods) < _STEADY * train.periods[0])
 
 
 def _join(train: Train, before: Train | None) -> tuple[Train, bool]:

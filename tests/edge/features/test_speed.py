@@ -157,11 +157,27 @@ def test_slow_shafts_are_followed_across_captures(speed_hz, pulses_per_rev, coup
     assert angle_error(rotations, speed_hz * times(30)) < 1e-3
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_slow_pulses_of_any_shape_lock_wherever_listening_starts(seed):
+    chance = np.random.default_rng(seed)
+    speed_hz, duty, coupling_hz = (
+        chance.uniform(0.4, 2.5),
+        chance.choice([0.01, 0.5, 0.9]),
+        (0.3, 20)[seed % 2],
+    )
+    signal = chance.choice([1, -1]) * lfilter(
+        *butter(1, coupling_hz, "high", fs=RATE), steady(speed_hz, 20, duty)
+    )
+    seen = states((signal + 0.005 * noise(20))[chance.integers(3 * RATE) :][: 17 * RATE], 1)
+    assert set(seen.lstrip("w")) == {"S"}
+    assert seen.count("w") <= 6 / speed_hz + 1
+
+
 def test_a_slow_shaft_is_first_overdue_and_then_lost():
     seen = states(np.append(steady(0.5, 12), np.zeros(14 * RATE)) + 0.005 * noise(26), 1)
     assert seen[11:].lstrip("S").lstrip("w") == "-" * seen.count("-")
     assert "S" not in seen[14:]
-    assert seen.endswith("w-----") or seen.endswith("------")
+    assert seen[14] + seen[-5:] == "w-----"
 
 
 def hum(mains_hz, amplitudes, seed=0, seconds=3):
@@ -202,6 +218,15 @@ def test_a_cut_cable_is_lost_and_found_again(kind):
         assert "S" not in seen[2:5], seed
         if kind not in ("brown", "rumble", "crackle", "last bit"):
             assert seen[2:5] == "---", seed
+
+
+@pytest.mark.parametrize("pops_per_s", [1, 2, 8])
+def test_minutes_of_stray_pops_give_no_speed(pops_per_s):
+    chance, tracker = np.random.default_rng(0), SpeedTracker(1)
+    for second in range(300):
+        frames = np.zeros((RATE, 2), np.float32)
+        frames[chance.integers(0, RATE, chance.poisson(pops_per_s))] = 1
+        assert tracker.update(WIRING.capture(frames, second * RATE)) is None
 
 
 def test_waiting_ends_where_no_pulse_ever_comes():

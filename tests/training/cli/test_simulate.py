@@ -49,7 +49,7 @@ def test_rms_alone_does_not_tell_the_states_apart(entries):
             scores = cross_val_score(
                 classifier, levels[:, channels], labels, groups=runs, cv=LeaveOneGroupOut()
             )
-            print(channels, classifier, scores.mean())
+            print(f"channels {channels}, {classifier}: {scores.mean():.0%}")
             assert scores.mean() < 0.5
 
 
