@@ -30,6 +30,8 @@ class Transform:
     period_s: float
     """The capture with its padding. Coefficient k lies at k / `period_s` Hz."""
     duration_s: float
+    finite: NDArray[np.bool_]
+    """Per channel: it held no NaN or infinity."""
 
     def index(self, frequency_hz: float) -> int:
         return min(round(frequency_hz * self.period_s), int(self.coefficients.shape[1]))
@@ -62,9 +64,10 @@ def transform(capture: Capture) -> Transform:
     with np.errstate(invalid="ignore", over="ignore"):
         offsets = capture.samples_g.mean(axis=1, keepdims=True)
         np.subtract(capture.samples_g, offsets, out=padded[:, :frames])
-    padded[~np.isfinite(offsets[:, 0])] = 0
+    finite = np.isfinite(offsets[:, 0])
+    padded[~finite] = 0
     padded[:, frames:] = 0
     fade = fade_in(min(round(FADE_S * capture.rate_hz), frames // 16))
     padded[:, : len(fade)] *= fade
     padded[:, frames - len(fade) : frames] *= fade[::-1]
-    return Transform(forward(padded), length / capture.rate_hz, capture.duration_s)
+    return Transform(forward(padded), length / capture.rate_hz, capture.duration_s, finite)

@@ -1,0 +1,146 @@
+"""The synchronous average of a shaft, and what it says about the shaft's gears."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.arrays import Float32, Float64
+from edge.features.orders import Turning, points_per_turn, track
+from edge.features.transform import FADE_S, Transform
+from edge.machine import Machine
+
+MESH_HARMONICS = 5
+SIDEBANDS = 6
+
+_EDGE_WEIGHT = np.float32(1e-3)
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class GearedShaft:
+    name: str
+    ratio: float
+    teeth: tuple[int, ...]
+    foreign_orders: tuple[float, ...]
+    """Other meshes and faster shafts, as orders of this shaft. Where whole, no average removes them."""
+
+
+def geared_shafts(machine: Machine) -> list[GearedShaft]:
+    ratios = machine.shaft_ratios()
+    gears = [gear for mesh in machine.meshes for gear in (mesh.driver, mesh.driven)]
+    shafts = []
+    for name in dict.fromkeys(gear.shaft for gear in gears):
+        own = ratios[name]
+        teeth = sorted({gear.teeth for gear in gears if gear.shaft == name})
+        foreign = {round(gear.teeth * ratios[gear.shaft] / own, 9) for gear in gears} - set(teeth)
+        multiples = {round(ratio / own, 9) for ratio in ratios.values()}
+        foreign.update(multiple for multiple in multiples if multiple > 1 and multiple.is_integer())
+        shafts.append(GearedShaft(name, own, tuple(teeth), tuple(sorted(foreign))))
+    return shafts
+
+
+class SynchronousAverage:
+    """One turn of a shaft, averaged over as many captures as are added."""
+
+    def __init__(self, shaft: GearedShaft, channels: int, highest_order: int) -> None:
+        self.shaft = shaft
+        self.top_order = min(MESH_HARMONICS * shaft.teeth[-1] + SIDEBANDS, highest_order)
+        points = points_per_turn(self.top_order)
+        self._sums_g = np.zeros((channels, points))
+        self._weights = np.zeros((1, points))
+
+    def add(self, whole: Transform, turning: Turning) -> None:
+        start, samples_g = track(whole, turning, self.top_order)
+        points, count = self._weights.shape[1], samples_g.shape[1]
+        # The fade and the filter spoil a capture's ends, so they count only where no other turn has been.
+        edge_s = FADE_S + 8 / (self.top_order * turning.speed_hz)
+        edge = min(round(edge_s * turning.speed_hz * points), count // 8)
+        weights = np.ones((1, count), np.float32)
+        for rows, total in ((samples_g, self._sums_g), (weights, self._weights)):
+            rows[:, :edge] *= _EDGE_WEIGHT
+            rows[:, count - edge :] *= _EDGE_WEIGHT
+            _fold(rows, start, total)
+
+    def turn_g(self) -> Float64:
+        """A row per channel."""
+        return self._sums_g / np.maximum(self._weights, _TINY)
+
+
+def _fold(rows: Float32, start: int, total: Float64) -> None:
+    points = total.shape[1]
+    head = min(points - start, rows.shape[1])
+    turns, tail = divmod(rows.shape[1] - head, points)
+    total[:, start : start + head] += rows[:, :head]
+    total += rows[:, head : head + turns * points].reshape(len(rows), turns, points).sum(axis=1)
+    total[:, :tail] += rows[:, head + turns * points :]
+
+
+@dataclass(frozen=True, eq=False)
+class GearIndicators:
+    """Of one shaft, with a value or a row per channel."""
+
+    shaft: GearedShaft
+    turns: float
+    average_g: Float64
+    difference_g: Float64
+    fm0: Float64
+    fm4: Float64
+    m6a: Float64
+    sideband_ratio: Float64
+    """Of the shaft's gear that has the higher one."""
+    residual_m2: Float64
+    residual_m4: Float64
+
+    def na4_star(self, healthy_residual_m2: Float64) -> Float64:
+        return self.residual_m4 / np.maximum(healthy_residual_m2**2, _TINY**2)
+
+
+def gear_indicators(average: SynchronousAverage, turns: float) -> GearIndicators:
+    shaft, top = average.shaft, average.top_order
+    orders = np.fft.rfft(average.turn_g(), norm="forward")[:, : top + 1]
+    orders[:, 0] = 0
+    amplitudes_g = 2 * np.abs(orders)
+    mesh = _harmonics(shaft.teeth, top)
+    regular = mesh | _harmonics(shaft.foreign_orders, top)
+    sidebands = np.zeros_like(mesh)
+    sidebands[1:] |= mesh[:-1]
+    sidebands[:-1] |= mesh[1:]
+    # Four points to the highest order's period make the fourth moment exact and the peaks nearly so.
+    average_g, residual_g, difference_g = np.fft.irfft(
+        np.stack((orders, orders * ~regular, orders * ~(regular | sidebands))),
+        2 * points_per_turn(top),
+        norm="forward",
+    )
+    residual_g2, difference_g2 = residual_g**2, difference_g**2
+    shape = difference_g2 / np.maximum(difference_g2.mean(axis=1, keepdims=True), _TINY)
+    return GearIndicators(
+        shaft,
+        turns,
+        average_g,
+        difference_g,
+        fm0=np.ptp(average_g, axis=1) / np.maximum(amplitudes_g[:, mesh].sum(axis=1), _TINY),
+        fm4=(shape * shape).mean(axis=1),
+        m6a=(shape * shape * shape).mean(axis=1),
+        sideband_ratio=np.max([_sideband_ratio(amplitudes_g, teeth) for teeth in shaft.teeth], axis=0),
+        residual_m2=residual_g2.mean(axis=1),
+        residual_m4=(residual_g2**2).mean(axis=1),
+    )
+
+
+def _harmonics(fundamentals: tuple[float, ...], top: int) -> NDArray[np.bool_]:
+    """The whole orders that a multiple of a fundamental falls on, or too near for an average to remove."""
+    marked = np.zeros(top + 1, bool)
+    for fundamental in fundamentals:
+        multiples = np.arange(fundamental, top + 0.25, fundamental)
+        nearest = np.rint(multiples)
+        marked[nearest[np.abs(multiples - nearest) < 0.05].astype(int)] = True
+    return marked
+
+
+def _sideband_ratio(amplitudes_g: Float64, teeth: int) -> Float64:
+    if teeth >= amplitudes_g.shape[1]:
+        return np.zeros(len(amplitudes_g))
+    around_g = amplitudes_g[:, max(teeth - SIDEBANDS, 1) : teeth + SIDEBANDS + 1].sum(axis=1)
+    ratio: Float64 = (around_g - amplitudes_g[:, teeth]) / np.maximum(amplitudes_g[:, teeth], _TINY)
+    return ratio

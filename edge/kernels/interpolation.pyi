@@ -1,0 +1,3 @@
+from edge.arrays import Float32, Float64
+
+def interpolate(rows: Float32, positions: Float64) -> Float32: ...
