@@ -8,7 +8,11 @@ from setuptools import Extension, setup
 
 KERNELS = Path("edge/kernels")
 # No -march: each vector path names its own instructions and is chosen at run time.
-FLAGS = ["/std:c11"] if sys.platform == "win32" else ["-O3", "-g0", "-fno-math-errno", "-fno-strict-aliasing", "-ffp-contract=off", "-fvisibility=hidden"]
+FLAGS = (
+    ["/std:c11"]
+    if sys.platform == "win32"
+    else ["-O3", "-g0", "-fno-math-errno", "-fno-strict-aliasing", "-ffp-contract=off", "-fvisibility=hidden"]
+)
 
 
 def extension(source: Path) -> Extension:

@@ -8,7 +8,11 @@
 #define INLINE static inline __attribute__((always_inline)) TARGET
 /* A step of its own in a profile and in tools/estimate_cycles.py. */
 #define STEP static __attribute__((noinline)) TARGET
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 #define UNROLLED_4 _Pragma("GCC unroll 4")
 /* Left as a loop, which GCC vectorises more surely than its unrolled body. */
 #define ROLLED _Pragma("GCC unroll 1")

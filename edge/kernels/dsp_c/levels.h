@@ -48,76 +48,72 @@ INLINE double total_of(Parts sums)
     return ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));
 }
 
-STEP Range range_of(const double *x, ptrdiff_t n)
+typedef struct {
+    Range range;
+    double mean, mean_magnitude, root_amplitude, rms, peak, deviation;
+} Levels;
+
+INLINE Range widened(Range range, const double *x, ptrdiff_t n)
 {
-    const ptrdiff_t whole = n - n % PARTS;
-    Doubles low[PART_VECTORS], high[PART_VECTORS];
-    UNROLLED for (int v = 0; v < PART_VECTORS; v++)
-        low[v] = high[v] = doubles_of(x[0]);
-    EACH_VECTOR(i, v, whole) {
-        low[v] = doubles_min(low[v], doubles_at(x + i, v));
-        high[v] = doubles_max(high[v], doubles_at(x + i, v));
-    }
-    double rest[3 * PARTS];
-    UNROLLED for (int v = 0; v < PART_VECTORS; v++) {
-        put_doubles(rest, v, low[v]);
-        put_doubles(rest + PARTS, v, high[v]);
-    }
-    memcpy(rest + 2 * PARTS, x + whole, (n - whole) * sizeof *x);
-    Range range = {x[0], x[0]};
-    for (ptrdiff_t i = 0; i < 2 * PARTS + n - whole; i++) {
-        range.low = rest[i] < range.low ? rest[i] : range.low;
-        range.high = rest[i] > range.high ? rest[i] : range.high;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        range.low = x[i] < range.low ? x[i] : range.low;
+        range.high = x[i] > range.high ? x[i] : range.high;
     }
     return range;
 }
 
-/* The sums of x - centre and of its square. */
-STEP void sum_around(double *x, ptrdiff_t n, double centre, double *sum, double *squares)
+/* All in one pass, so that the rest is done while the square roots are awaited. */
+STEP void sum_and_bound(double *x, ptrdiff_t n, Levels *levels)
 {
-    fill_end(x, n, centre);
-    Parts first = {0}, second = {0};
-    EACH_VECTOR(i, v, n) {
-        Doubles offset = doubles_sub(doubles_at(x + i, v), doubles_of(centre));
-        first.vector[v] = doubles_add(first.vector[v], offset);
-        second.vector[v] = doubles_add(second.vector[v], doubles_mul(offset, offset));
-    }
-    *sum = total_of(first);
-    *squares = total_of(second);
-}
-
-/* The sums of abs(x) and of its square root. */
-STEP void sum_magnitudes(double *x, ptrdiff_t n, double *sum, double *roots)
-{
+    Parts values = {0}, magnitudes = {0}, roots = {0};
+    Doubles low = doubles_of(x[0]), high = low;
+    const ptrdiff_t whole = n - n % PARTS;
     fill_end(x, n, 0);
-    Parts first = {0}, second = {0};
     EACH_VECTOR(i, v, n) {
-        Doubles magnitude = doubles_abs(doubles_at(x + i, v));
-        first.vector[v] = doubles_add(first.vector[v], magnitude);
-        second.vector[v] = doubles_add(second.vector[v], doubles_sqrt(magnitude));
+        const Doubles value = doubles_at(x + i, v), magnitude = doubles_abs(value);
+        values.vector[v] = doubles_add(values.vector[v], value);
+        magnitudes.vector[v] = doubles_add(magnitudes.vector[v], magnitude);
+        roots.vector[v] = doubles_add(roots.vector[v], doubles_sqrt(magnitude));
+        if (i < whole) {
+            low = doubles_min(low, value);
+            high = doubles_max(high, value);
+        }
     }
-    *sum = total_of(first);
-    *roots = total_of(second);
+    double bounds[2 * DOUBLE_LANES];
+    put_doubles(bounds, 0, low);
+    put_doubles(bounds, 1, high);
+    levels->range = widened(widened((Range){x[0], x[0]}, bounds, 2 * DOUBLE_LANES), x + whole, n - whole);
+    levels->mean = total_of(values) / n;
+    levels->mean_magnitude = total_of(magnitudes) / n;
+    const double mean_root = total_of(roots) / n;
+    levels->root_amplitude = mean_root * mean_root;
 }
 
-typedef struct {
-    Range range;
-    double mean, rms, peak, deviation;
-} Levels;
+/* A second pass, and the remainder of its plain sum, keep a DC offset out of the deviation. */
+STEP double squares_around(double *x, ptrdiff_t n, double mean)
+{
+    Parts offsets = {0}, squares = {0};
+    fill_end(x, n, mean);
+    EACH_VECTOR(i, v, n) {
+        const Doubles offset = doubles_sub(doubles_at(x + i, v), doubles_of(mean));
+        offsets.vector[v] = doubles_add(offsets.vector[v], offset);
+        squares.vector[v] = doubles_add(squares.vector[v], doubles_mul(offset, offset));
+    }
+    const double remainder = total_of(offsets), total = total_of(squares) - remainder * (remainder / n);
+    return total > 0 ? total : 0;
+}
 
 INLINE Outcome measure_levels(double *x, ptrdiff_t n, Levels *levels)
 {
-    double sum, squares;
-    Range range = levels->range = range_of(x, n);
+    sum_and_bound(x, n, levels);
+    const Range range = levels->range;
     levels->peak = fabs(range.low) > fabs(range.high) ? fabs(range.low) : fabs(range.high);
-    sum_around(x, n, 0, &sum, &squares);
-    if (!isfinite(sum) || levels->peak > MAX_MAGNITUDE)
+    if (!isfinite(levels->mean) || levels->peak > MAX_MAGNITUDE)
         return BAD_SAMPLE;
-    levels->mean = range.low == range.high ? range.low : sum / n;
-    levels->rms = sqrt(squares / n);
-    /* A second pass, and the remainder of its sum, keep a DC offset out of the deviation. */
-    sum_around(x, n, levels->mean, &sum, &squares);
-    squares -= sum * (sum / n);
-    levels->deviation = n > 1 && squares > 0 ? sqrt(squares / (n - 1)) : 0;
+    if (range.low == range.high)
+        levels->mean = range.low;
+    const double squares = squares_around(x, n, levels->mean);
+    levels->rms = sqrt(levels->mean * levels->mean + squares / n);
+    levels->deviation = n > 1 ? sqrt(squares / (n - 1)) : 0;
     return DONE;
 }

@@ -13,22 +13,40 @@ typedef struct {
     uint16_t *prefix_at;          /* By sorted position: the byte offset of the set of columns below it. */
 } Block;
 
+INLINE void mark_ranks(uint16_t *restrict marks, const uint32_t *ranked, ptrdiff_t count, uint32_t mask, uint32_t from, int32_t width)
+{
+    for (ptrdiff_t rank = 0; rank < count; rank++)
+        marks[rank] = (uint16_t)((((ranked[rank] - from) & mask) - width) >> 31) * sizeof(Bits);
+}
+
+/* Loads go first: a processor may hold a load back until every earlier store has its address. */
+INLINE void put_columns(Bits *prefix, const uint16_t *prefix_with, const Place *places, Bits *cursor, const int count)
+{
+    size_t offsets[8];
+    UNROLLED for (int i = 0; i < count; i++)
+        offsets[i] = prefix_with[places[i].sample.samples];
+    UNROLLED for (int i = 0; i < count; i++)
+        *(Bits *)((char *)prefix + offsets[i]) = next_column(cursor);
+}
+
 /* Columns are the samples from `first`, which may be negative, up to `end`. */
-STEP void build_block(Block *block, const Place *places, ptrdiff_t n, ptrdiff_t first, ptrdiff_t end, int m)
+STEP void build_block(Block *block, const Order *order, ptrdiff_t n, ptrdiff_t first, ptrdiff_t end, int m)
 {
     const ptrdiff_t start = first < 0 ? 0 : first;
-    uint16_t *prefix_at = block->prefix_at, *prefix_with = prefix_at + 1;
-    memset(prefix_at, 0, (n + 16) * sizeof *prefix_at);
-    UNROLLED_4 for (ptrdiff_t j = start; j < end; j++)
-        prefix_with[places[j].sample.samples] = sizeof(Bits);
-    running_sum(prefix_at, n + 1);
+    const Place *places = order->places;
+    uint16_t *prefix_with = block->prefix_at + 1;
+    mark_ranks(prefix_with, order->ranked, (n + 15) / 16 * 16, order->index_mask, 2 * (uint32_t)start, 2 * (int32_t)(end - start));
+    running_sum(prefix_with, n);
     int64_t bit_in_word[WORDS];
     for (int word = 0; word < WORDS; word++)
         bit_in_word[word] = start - first - word * (64 - m);
     Bits cursor;
     memcpy(&cursor, bit_in_word, sizeof cursor);
-    UNROLLED_4 for (ptrdiff_t j = start; j < end; j++)
-        *(Bits *)((char *)block->prefix + prefix_with[places[j].sample.samples]) = next_column(&cursor);
+    ptrdiff_t j = start;
+    for (; j + 8 <= end; j += 8)
+        put_columns(block->prefix, prefix_with, places + j, &cursor, 8);
+    for (; j < end; j++)
+        put_columns(block->prefix, prefix_with, places + j, &cursor, 1);
     Bits set = block->prefix[0] = (Bits){0};
     UNROLLED_4 for (ptrdiff_t k = 1; k <= end - start; k++)
         block->prefix[k] = set = bits_xor(set, block->prefix[k]);
@@ -40,20 +58,16 @@ typedef struct {
     Tally eights;
 } Counter;
 
-INLINE int64_t tally_total(Tally tally)
+INLINE int64_t counter_total(Counter c, Tally rest)
 {
-    int64_t lanes[sizeof tally / sizeof(int64_t)], total = 0;
-    memcpy(lanes, &tally, sizeof tally);
-    for (size_t i = 0; i < sizeof tally / sizeof(int64_t); i++)
-        total += lanes[i];
+    enum { TALLY_LANES = sizeof(Tally) / sizeof(int64_t) };
+    const Tally none = {0};
+    const Tally digits[] = {tally_add(rest, c.ones), tally_add(none, c.twos), tally_add(none, c.fours), c.eights};
+    int64_t lanes[4][TALLY_LANES], total = 0;
+    memcpy(lanes, digits, sizeof lanes);
+    ROLLED for (int i = 0; i < TALLY_LANES; i++)
+        total += lanes[0][i] + 2 * lanes[1][i] + 4 * lanes[2][i] + 8 * lanes[3][i];
     return total;
-}
-
-INLINE int64_t count_ones(Bits bits) { return tally_total(tally_add((Tally){0}, bits)); }
-
-INLINE int64_t counter_total(Counter c)
-{
-    return 8 * tally_total(c.eights) + 4 * count_ones(c.fours) + 2 * count_ones(c.twos) + count_ones(c.ones);
 }
 
 typedef struct {
@@ -106,7 +120,7 @@ INLINE Matches count_rows_for(const Block *block, const Place *place, const Plac
         rest_a = tally_add(rest_a, found.a);
         rest_b = tally_add(rest_b, found.b);
     }
-    return (Matches){counter_total(a) + tally_total(rest_a), counter_total(b) + tally_total(rest_b)};
+    return (Matches){counter_total(a, rest_a), counter_total(b, rest_b)};
 }
 
 /* With m known, the diagonals stay in registers. */
@@ -136,14 +150,15 @@ INLINE int gives_up(Patience *patience, ptrdiff_t rows)
 }
 
 /* Blocks are laid from the end, so that the one short block has the fewest rows. */
-INLINE Outcome count_by_blocks(Block *block, const Place *places, ptrdiff_t n, int m,
+INLINE Outcome count_by_blocks(Block *block, const Order *order, ptrdiff_t n, int m,
                                Patience *patience, Matches *matches)
 {
     const ptrdiff_t width = WORDS * (64 - m);
+    const Place *places = order->places;
     Matches both_ways = {0, 0};
     for (ptrdiff_t end = n; end > m; end -= width) {
         const ptrdiff_t start = end - width > m ? end - width : m;
-        build_block(block, places, n, end - width - m, end, m);
+        build_block(block, order, n, end - width - m, end, m);
         Matches earlier = count_rows(block, places + m, places + start, m);
         Matches own = count_rows(block, places + start, places + end, m);
         both_ways.a += 2 * earlier.a + own.a;

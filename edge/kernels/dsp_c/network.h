@@ -1,8 +1,8 @@
 /* A bitonic sorting network for 32-bit keys. It has no branch on their values, so no input is slow.
  *
  * Positions count down each lane, and then across lanes, so that most comparisons are between whole vectors.
- * The number of vectors is a power of two, 8 or more. */
-enum { MIN_KEYS = 8 * LANES };
+ * The number of vectors is a power of two, from 8 and from the number of lanes. */
+enum { MIN_KEYS = (LANES > 8 ? LANES : 8) * LANES };
 
 INLINE void order_pair(Keys *a, Keys *b)
 {
@@ -103,6 +103,22 @@ STEP void merge_keys(Keys *keys, ptrdiff_t vectors)
 {
     merge_lane_groups(keys, vectors, LANE_BITS, lanes_with(0));
     merge_runs(keys, vectors, vectors);
+}
+
+/* Copies the keys out by position, transposing a square at a time. */
+STEP void list_keys(const Keys *keys, ptrdiff_t vectors, Keys *restrict list)
+{
+    for (ptrdiff_t square = 0, squares = vectors / LANES; square < squares; square++) {
+        Keys k[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++)
+            k[i] = keys[square * LANES + i];
+        UNROLLED for (int bit = 0; bit < LANE_BITS; bit++)
+            UNROLLED for (int i = 0; i < LANES; i++)
+                if (i >> bit & 1)
+                    keys_exchange(k + (i ^ 1 << bit), k + i, 1 << bit);
+        UNROLLED for (int i = 0; i < LANES; i++)
+            list[i * squares + square] = k[i];
+    }
 }
 
 INLINE ptrdiff_t keys_for(ptrdiff_t n) { return n < MIN_KEYS ? MIN_KEYS : (ptrdiff_t)1 << ceil_log2(n); }

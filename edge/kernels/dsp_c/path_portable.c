@@ -9,7 +9,7 @@
 typedef struct { float lane[4]; } Floats;
 typedef struct { double lane[2]; } Doubles;
 typedef struct { int32_t lane[4]; } Keys;
-typedef struct { uint64_t lane[2]; } Bits;
+typedef struct { uint64_t lane[4]; } Bits;
 typedef Bits Tally;
 
 #define LANEWISE(Type, value)                                                                                 \

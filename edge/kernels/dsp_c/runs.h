@@ -21,6 +21,12 @@ typedef struct {
     Below sample, limit;
 } Place;
 
+typedef struct {
+    Place *places;    /* By time. */
+    uint32_t *ranked; /* By rank: twice the sample's index, in the bits of index_mask. */
+    uint32_t index_mask;
+} Order;
+
 /* Samples and limits in order: two halves, each laid out as the network leaves it. A leg is one half's lane. */
 typedef struct {
     const int32_t *keys;
@@ -59,10 +65,9 @@ STEP void merge_limits(Keys *keys, ptrdiff_t vectors, uint32_t offset)
     merge_keys(keys + vectors, vectors);
 }
 
-STEP void note_places(Merged merged, Below *below)
+STEP void note_places(Merged merged, Below *below, uint32_t index_mask)
 {
     static const Below one[] = {{.samples = 1}, {.limits = 1}};
-    const uint32_t index_mask = (1u << merged.index_bits) - 1;
     uint64_t passed = 0;
     for (ptrdiff_t start = 0, end; start < merged.count; start = end) {
         const int32_t *key = key_at(merged, start);
@@ -106,13 +111,13 @@ typedef struct {
 } Referee;
 
 /* Places the whole cluster around this position exactly, and returns the position after it. */
-STEP ptrdiff_t settle_cluster(Merged merged, ptrdiff_t at, const Referee *referee, Place *places)
+STEP ptrdiff_t settle_cluster(Merged merged, ptrdiff_t at, const Referee *referee, const Order *order)
 {
-    const uint32_t index_mask = (1u << merged.index_bits) - 1;
+    const uint32_t index_mask = order->index_mask;
     while (at && are_close(merged, gap(*key_at(merged, at - 1), *key_at(merged, at))))
         at--;
     int32_t key = *key_at(merged, at), before;
-    const Below first = ((Below *)places)[key & index_mask];
+    const Below first = ((Below *)order->places)[key & index_mask];
     uint32_t count[2] = {0, 0};
     do {
         const uint32_t kind = key & IS_LIMIT, index = (key & index_mask) >> 1;
@@ -127,18 +132,18 @@ STEP ptrdiff_t settle_cluster(Merged merged, ptrdiff_t at, const Referee *refere
     const double *samples = referee->values[0], *limited = referee->values[1], r = referee->r;
     for (uint32_t q = 0, p = 0; q < count[0] || p < count[1];) {
         const Below below = {.samples = first.samples + q, .limits = first.limits + p};
-        if (p == count[1] || (q < count[0] && samples[q] - limited[p] <= r)) {
-            places[referee->indices[0][q++]].sample = below;
-        } else {
-            Place *place = places + referee->indices[1][p++];
-            place->limit = below;
-            place->sample.samples = below.limits;
-        }
+        const int is_sample = p == count[1] || (q < count[0] && samples[q] - limited[p] <= r);
+        const uint32_t index = is_sample ? referee->indices[0][q++] : referee->indices[1][p++];
+        const uint32_t rank = is_sample ? below.samples : below.limits;
+        Place *place = order->places + index;
+        *(is_sample ? &place->sample : &place->limit) = below;
+        place->sample.samples = rank;
+        order->ranked[rank] = 2 * index;
     }
     return at;
 }
 
-STEP void settle_clusters(Merged merged, const Referee *referee, Place *places)
+STEP void settle_clusters(Merged merged, const Referee *referee, const Order *order)
 {
     const ptrdiff_t vectors = (ptrdiff_t)1 << merged.leg_bits;
     uint32_t half_gaps[2 * LANES];
@@ -148,7 +153,7 @@ STEP void settle_clusters(Merged merged, const Referee *referee, Place *places)
         const ptrdiff_t leg = at >> merged.leg_bits, end = leg_end(merged, leg * vectors);
         const int32_t *key = key_at(merged, at);
         if (are_close(merged, mixed_gap(*key_at(merged, at - 1), *key))) {
-            at = settle_cluster(merged, at, referee, places);
+            at = settle_cluster(merged, at, referee, order);
         } else if (are_close(merged, 2 * half_gaps[leg])) {
             while (++at < end && !are_close(merged, mixed_gap(key[0], key[LANES])))
                 key += LANES;
@@ -159,7 +164,7 @@ STEP void settle_clusters(Merged merged, const Referee *referee, Place *places)
 }
 
 /* `keys` has room for twice keys_for(n). */
-INLINE void find_places(const Referee *referee, ptrdiff_t n, Range range, Keys *keys, Place *places)
+INLINE void find_order(const Referee *referee, ptrdiff_t n, Range range, Keys *keys, Order *order)
 {
     const ptrdiff_t vectors = keys_for(n) / LANES;
     const double width = range.high - range.low, reach = referee->r < 2 * width ? referee->r : 2 * width;
@@ -168,8 +173,10 @@ INLINE void find_places(const Referee *referee, ptrdiff_t n, Range range, Keys *
     const uint32_t reach_grades = width ? (uint32_t)(in_grades(reach, grading) + 0.5) : 4;
     make_keys((int32_t *)keys, referee->sorter.x, (int32_t)n, grading);
     fill_and_sort(keys, n);
+    list_keys(keys, vectors, (Keys *)order->ranked);
+    order->index_mask = (1u << grading.index_bits) - 1;
     merge_limits(keys, vectors, reach_grades << grading.index_bits | IS_LIMIT);
     const Merged merged = {(int32_t *)keys, ceil_log2(vectors), grading.index_bits, 2 * n};
-    note_places(merged, (Below *)places);
-    settle_clusters(merged, referee, places);
+    note_places(merged, (Below *)order->places, order->index_mask);
+    settle_clusters(merged, referee, order);
 }

@@ -71,7 +71,7 @@ STEP void sort_samples(const Sorter *sorter, double *values, uint32_t *indices, 
     }
     if (next_descent(values, 1, n) == n)
         return;
-    const Range range = range_of(values, n);
+    const Range range = widened((Range){values[0], values[0]}, values, n);
     const Grading grading = grading_of(range.low, range.high - range.low, sorter->index_bits);
     int32_t *keys = (int32_t *)sorter->keys;
     for (ptrdiff_t i = 0; i < n; i++)

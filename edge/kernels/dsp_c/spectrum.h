@@ -3,7 +3,8 @@
  * Two real segments go through one complex FFT, as its real and imaginary parts. The sum of their powers in
  * bin k is half of |Z[k]|^2 + |Z[-k]|^2, so they never need to be told apart. The FFT decimates in frequency
  * and leaves its bins scrambled; powers are summed in that order and unscrambled once, at the end. */
-enum { PAIRS_IN_FLOAT = 64 }; /* Longer sums go on in doubles. */
+enum { PAIRS_IN_FLOAT = 64, SAMPLES_IN_FLOAT = 512 }; /* Longer sums go on in doubles. */
+enum { CACHED_VECTORS = 16384 / (2 * sizeof(Floats)) };
 
 typedef struct {
     Floats re, im;
@@ -86,7 +87,7 @@ STEP SpectrumPlan *plan_spectrum(ptrdiff_t segment)
 }
 
 /* The sum of x - origin over an even number of vectors. */
-INLINE float sum_from(const float *x, ptrdiff_t count, Floats origin)
+INLINE float short_sum_from(const float *x, ptrdiff_t count, Floats origin)
 {
     Floats even = floats_of(0), odd = even;
     for (ptrdiff_t i = 0; i < count; i += 2 * LANES) {
@@ -102,15 +103,24 @@ INLINE float sum_from(const float *x, ptrdiff_t count, Floats origin)
     return lanes[0];
 }
 
+INLINE double sum_from(const float *x, ptrdiff_t count, Floats origin)
+{
+    const ptrdiff_t step = count < SAMPLES_IN_FLOAT ? count : SAMPLES_IN_FLOAT;
+    double sum = 0;
+    for (ptrdiff_t i = 0; i < count; i += step)
+        sum += short_sum_from(x + i, step, origin);
+    return sum;
+}
+
 /* Windows the segment at x and, if `both`, the next. Counting from a sample keeps DC out of the rounding. */
 STEP void load_segments(const SpectrumPlan *plan, const float *x, int both, Complex *restrict z)
 {
     const ptrdiff_t half = plan->segment / 2;
     const float *next = both ? x + half : x;
     const Floats origin = floats_of(x[half]), *window = plan->window, weight = floats_of((float)both);
-    const float shared = sum_from(x + half, half, origin), per_sample = 0.5f / (float)half;
-    const Floats mean = floats_of((sum_from(x, half, origin) + shared) * per_sample);
-    const Floats next_mean = floats_of((sum_from(next + half, half, origin) + shared) * per_sample);
+    const double shared = sum_from(x + half, half, origin), per_sample = 0.5 / (double)half;
+    const Floats mean = floats_of((float)((sum_from(x, half, origin) + shared) * per_sample));
+    const Floats next_mean = floats_of((float)((sum_from(next + half, half, origin) + shared) * per_sample));
     for (ptrdiff_t v = 0; v < 2 * half / LANES; v++) {
         Floats re = floats_sub(floats_sub(floats_at(x + v * LANES), origin), mean);
         Floats im = floats_sub(floats_sub(floats_at(next + v * LANES), origin), next_mean);
@@ -155,15 +165,18 @@ STEP void add_power(const Complex *z, ptrdiff_t vectors, ptrdiff_t span, const C
     }
 }
 
-INLINE void add_pair(const SpectrumPlan *plan, const float *x, int both, Complex *z, Floats *power)
+/* Depth first, until a part fits the fastest cache. */
+STEP void transform(Complex *z, ptrdiff_t vectors, const Complex *twiddles, Floats *power)
 {
-    const ptrdiff_t vectors = plan->segment / LANES;
-    const Complex *twiddles = plan->twiddles;
     ptrdiff_t span = vectors;
-    load_segments(plan, x, both, z);
     for (; span >= 4; span /= 4) {
         radix_4_pass(z, vectors, span, twiddles);
         twiddles += 3 * span / 4;
+        if (span > CACHED_VECTORS) {
+            for (ptrdiff_t part = 0; part < span; part += span / 4)
+                transform(z + part, span / 4, twiddles, power + part);
+            return;
+        }
     }
     add_power(z, vectors, span, twiddles, power);
 }
@@ -196,8 +209,10 @@ STEP Outcome mean_power(const SpectrumPlan *plan, Rows rows, float *out)
         memset(sums, 0, 8 * (half + 1));
         for (ptrdiff_t s = 0; s < segments;) {
             memset(power, 0, 4 * segment);
-            for (int pair = 0; pair < PAIRS_IN_FLOAT && s < segments; pair++, s += 2)
-                add_pair(plan, x + s * half, s + 1 < segments, z, power);
+            for (int pair = 0; pair < PAIRS_IN_FLOAT && s < segments; pair++, s += 2) {
+                load_segments(plan, x + s * half, s + 1 < segments, z);
+                transform(z, segment / LANES, plan->twiddles, power);
+            }
             unscramble(plan, power, sums);
         }
         sums[0] /= 2;

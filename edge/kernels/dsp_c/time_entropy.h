@@ -7,7 +7,7 @@ typedef struct {
     ptrdiff_t n;
     double *x;
     Keys *keys;
-    Place *places;
+    Order order;
     Block *block;
     Referee referee;
     Patience patience;
@@ -16,16 +16,19 @@ typedef struct {
 INLINE Outcome open_work(Work *work, ptrdiff_t n, Interrupted interrupted)
 {
     const size_t padded = n + 16, key_bytes = 4 * keys_for(n);
-    char *rest = work->allocation = malloc(50 * padded + 3 * key_bytes + sizeof(Block) + 10 * ALIGNMENT);
+    char *rest = work->allocation = malloc(50 * padded + 4 * key_bytes + sizeof(Block) + 12 * ALIGNMENT);
     if (!rest)
         return NO_MEMORY;
     work->n = n;
     work->patience = (Patience){interrupted, 0};
     work->x = carve(&rest, 8 * padded);
     work->keys = carve(&rest, 2 * key_bytes);
-    work->places = carve(&rest, 16 * padded);
+    work->order.places = carve(&rest, 16 * padded);
+    work->order.ranked = carve(&rest, key_bytes);
     work->block = carve(&rest, sizeof(Block));
-    work->block->prefix_at = carve(&rest, 2 * padded);
+    /* The entries after the first are written in whole vectors. */
+    work->block->prefix_at = (uint16_t *)carve(&rest, ALIGNMENT + 2 * padded) + ALIGNMENT / 2 - 1;
+    work->block->prefix_at[0] = 0;
     work->referee.sorter = (Sorter){work->x, ceil_log2(n), carve(&rest, key_bytes)};
     for (int kind = 0; kind < 2; kind++) {
         work->referee.values[kind] = carve(&rest, 8 * padded);
@@ -53,8 +56,8 @@ STEP Outcome count_loaded(Work *work, Range range, ptrdiff_t m, double r, Matche
     if (m > MAX_BLOCK_M || n - m < 2)
         return count_by_streaks(work->x, n, m, r, &work->patience, matches);
     work->referee.r = r;
-    find_places(&work->referee, n, range, work->keys, work->places);
-    return count_by_blocks(work->block, work->places, n, (int)m, &work->patience, matches);
+    find_order(&work->referee, n, range, work->keys, &work->order);
+    return count_by_blocks(work->block, &work->order, n, (int)m, &work->patience, matches);
 }
 
 STEP Outcome count_matches(Rows rows, ptrdiff_t m, double r, Interrupted interrupted, Matches *matches)
@@ -80,18 +83,15 @@ INLINE Outcome features_of_row(Work *work, Rows rows, ptrdiff_t row, double *fea
         outcome = count_loaded(work, levels.range, 2, TOLERANCE_PER_DEVIATION * levels.deviation, &matches);
     if (outcome != DONE)
         return outcome;
-    double magnitudes, roots;
-    sum_magnitudes(work->x, rows.length, &magnitudes, &roots);
-    const double root_amplitude = (roots / n) * (roots / n), mean_magnitude = magnitudes / n;
     /* With no match, the entropy is the largest that a window of this length can have. */
     const double pairs = n > 3 ? (n - 2) * (n - 3) / 2 : 1;
     features[0] = levels.mean;
-    features[1] = root_amplitude;
+    features[1] = levels.root_amplitude;
     features[2] = levels.rms;
     features[3] = levels.peak;
     features[4] = levels.deviation;
-    features[5] = root_amplitude > 0 ? levels.peak / root_amplitude : 1;
-    features[6] = mean_magnitude > 0 ? levels.rms / mean_magnitude : 1;
+    features[5] = levels.root_amplitude > 0 ? levels.peak / levels.root_amplitude : 1;
+    features[6] = levels.mean_magnitude > 0 ? levels.rms / levels.mean_magnitude : 1;
     features[7] = log(matches.a ? (double)matches.b / (double)matches.a : pairs);
     return DONE;
 }

@@ -23,7 +23,9 @@ static int x86_offers(unsigned leaf_7_bits, unsigned state)
 int gearwatch_usable_paths(const Path *paths[MAX_PATHS])
 {
     int count = 0;
-#ifdef HAVE_X86_PATHS
+#if defined(EMULATE_AVX512)
+    paths[count++] = &gearwatch_avx512;
+#elif defined(HAVE_X86_PATHS)
     if (x86_offers(bit_AVX2 | bit_AVX512F | bit_AVX512BW, ZMM_STATE))
         paths[count++] = &gearwatch_avx512;
     if (x86_offers(bit_AVX2, YMM_STATE))

@@ -1,0 +1,3 @@
+from edge.arrays import Float64
+
+def csv_lines(prefixes: list[bytes], numbers: Float64, digits: int) -> bytes: ...
