@@ -65,7 +65,7 @@ def svm(most_rows: int = QUICK_ROWS) -> Method:
 
 
 def elm(units: int = ELM_UNITS) -> Method:
-    return Method(f"ELM, {units} units", partial(_fit_elm, units=units))
+    return Method(f"ELM ({units} units)", partial(_fit_elm, units=units))
 
 
 def _fit_svm(exercise: Exercise, most_rows: int) -> Scorer:

@@ -101,15 +101,23 @@ def roc(answers: Answers) -> str | None:
 
 def code_map(places: Float32, states: Indices) -> str:
     with _chart(4.2, 3.9, (0.1, 0.1, 0.1, 0.1)) as axes:
+        taken: list[Float32] = []
         for state in np.unique(states).tolist():
             own = places[states == state]
             axes.plot(*own.T, "o", color=colour_of(state), ms=4, mew=0, alpha=0.7)
-            middle = own[np.square(own - np.median(own, axis=0)).sum(axis=1).argmin()]
-            _badge(axes, state, tuple(middle), (10, 10))
+            taken.append(_free_place(own, taken, 0.07 * np.ptp(places, axis=0)))
+            _badge(axes, state, tuple(taken[-1]), (10, 10))
         axes.margins(0.1)
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set_visible(True)
         return _address(axes)
+
+
+def _free_place(points: Float32, taken: Sequence[Float32], room: Float32) -> Float32:
+    """The most central point whose badge covers the fewest others."""
+    central = points[np.square(points - np.median(points, axis=0)).sum(axis=1).argsort()]
+    place: Float32 = min(central, key=lambda point: sum(all(abs(point - other) < room) for other in taken))
+    return place
 
 
 def loss(curve: Curve) -> str:
