@@ -13,10 +13,13 @@ from edge.toml_file import Count, Name, NotNegative, Positive, Table, read_toml
 
 FORMAT_VERSION = 1
 MCC172_CLOCK_HZ = 51_200
+MCC172_RANGE_V = 5.0
 MCC172_PINS = frozenset({5, 6, 8, 9, 10, 11, 12, 13, 16, 19, 20, 26})
 
 Rate = Annotated[float, msgspec.Meta(ge=200, le=384_000)]
 Pin = Annotated[int, msgspec.Meta(ge=0)]
+Port = Annotated[str, msgspec.Meta(min_length=1)]
+Baud = Literal[9600, 19200, 38400, 57600, 115200, 230400, 460800, 921600]
 Limit = tuple[Positive, Positive]
 """The levels that warn and that alarm."""
 
@@ -43,6 +46,14 @@ class Mcc172Settings(Table, frozen=True, tag_field="kind", tag="mcc172"):
             )
 
 
+class BridgeSettings(Table, frozen=True, tag_field="kind", tag="bridge"):
+    port: Port
+    rate_hz: Rate
+    baud: Annotated[int, msgspec.Meta(ge=9600, le=100_000_000)] = 921_600
+    faults: Annotated[tuple[Name, ...], msgspec.Meta(max_length=12)] = ()
+    """Those that get a relay bit each, in order."""
+
+
 class ReplaySettings(Table, frozen=True, tag_field="kind", tag="replay"):
     files: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     """Recordings or manifests."""
@@ -61,9 +72,11 @@ class SimulatorSettings(Table, frozen=True, tag_field="kind", tag="simulator"):
     duration_s: Positive | None = None
     seed: Pin = 0
     pace: Positive = 1.0
+    follow: str | None = None
+    """A file through which a simulated bench sets the speed, load and specimen."""
 
 
-SourceSettings = SoundCardSettings | Mcc172Settings | ReplaySettings | SimulatorSettings
+SourceSettings = SoundCardSettings | Mcc172Settings | BridgeSettings | ReplaySettings | SimulatorSettings
 
 
 class SpeedSettings(Table, frozen=True):
@@ -99,8 +112,42 @@ class BaselineSettings(Table, frozen=True):
 
 
 class SerialSettings(Table, frozen=True):
-    port: Annotated[str, msgspec.Meta(min_length=1)]
-    baud: Literal[9600, 19200, 38400, 57600, 115200, 230400, 460800, 921600] = 115200
+    port: Port
+    baud: Baud = 115200
+
+
+class ModbusLink(Table, frozen=True, kw_only=True):
+    """RTU on `port`, or TCP at `host`."""
+
+    port: Port | None = None
+    baud: Baud = 19200
+    parity: Literal["even", "odd", "none"] = "even"
+    host: Name | None = None
+    tcp_port: Annotated[int, msgspec.Meta(ge=1, le=65535)] = 502
+    unit: Annotated[int, msgspec.Meta(ge=1, le=247)] = 1
+
+    def __post_init__(self) -> None:
+        if (self.port is None) == (self.host is None):
+            raise ValueError("give either `port` for Modbus RTU or `host` for Modbus TCP")
+
+
+class Register(Table, frozen=True):
+    address: Annotated[int, msgspec.Meta(ge=0, le=65535)]
+    table: Literal["holding", "input"] = "holding"
+    type: Literal["uint16", "int16", "uint32", "int32", "float32"] = "uint16"
+    word_order: Literal["big", "little"] = "big"
+    scale: Positive = 1.0
+
+
+class ControllerSettings(ModbusLink, frozen=True, kw_only=True):
+    speed_hz: Register | None = None
+    load: Register | None = None
+    stale_after_s: Annotated[float, msgspec.Meta(ge=1, le=600)] = 5.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.speed_hz or self.load):
+            raise ValueError("give a register for `speed_hz`, `load` or both")
 
 
 class GpioSettings(Table, frozen=True):
@@ -145,7 +192,12 @@ class Config(Judging, frozen=True, kw_only=True):
     machine: str = "machine.toml"
     state: str = "state"
     model: str | None = None
+    pin_file: str = "pin.hash"
+    update_key: str = "update.pub"
+    console: SerialSettings | None = None
     flags: SerialSettings | None = None
+    modbus: ModbusLink | None = None
+    controller: ControllerSettings | None = None
     gpio: GpioSettings | None = None
     format_version: Count = FORMAT_VERSION
 
@@ -158,6 +210,8 @@ class Config(Judging, frozen=True, kw_only=True):
             for name, pin in self.gpio.pins().items():
                 if pin in MCC172_PINS:
                     raise ValueError(f"`gpio.{name}` is pin {pin}, which the MCC 172 uses")
+        if self.speed.fixed_hz and self.controller and self.controller.speed_hz:
+            raise ValueError("`speed.fixed_hz` and `controller.speed_hz` both give the speed")
         users: dict[str, str] = {}
         for name, port in self.serial_ports().items():
             if (first := users.setdefault(os.path.realpath(port), name)) != name:
@@ -169,8 +223,12 @@ class Config(Judging, frozen=True, kw_only=True):
         except ValueError as error:
             raise InputError(f"{error}. Change the option or the settings file.") from error
 
+    def fault_outputs(self) -> dict[str, tuple[str, ...]]:
+        return {name: tuple(getattr(getattr(self, name), "faults", ())) for name in ("source", "gpio")}
+
     def serial_ports(self) -> dict[str, str]:
-        return {"flags": self.flags.port} if self.flags else {}
+        users = ("source", "console", "flags", "modbus", "controller")
+        return {name: port for name in users if (port := getattr(getattr(self, name), "port", None))}
 
 
 def read_config(path: Path) -> Config:
@@ -183,9 +241,11 @@ def read_config(path: Path) -> Config:
     source = config.source
     if isinstance(source, ReplaySettings):
         source = replace(source, files=tuple(map(absolute, source.files)))
-    model = absolute(config.model) if config.model else None
-    return replace(
-        config, source=source, machine=absolute(config.machine), state=absolute(config.state), model=model
+    if isinstance(source, SimulatorSettings) and source.follow:
+        source = replace(source, follow=absolute(source.follow))
+    names = ("machine", "state", "model", "pin_file", "update_key")
+    return config.changed(
+        source=source, **{name: absolute(value) for name in names if (value := getattr(config, name))}
     )
 
 

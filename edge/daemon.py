@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
@@ -29,6 +29,18 @@ _IDLE_STATUS_EVERY_S = 1.0
 T = TypeVar("T")
 
 
+class Troubled(Protocol):
+    @property
+    def concerns(self) -> list[Concern]: ...
+
+
+class Controller(Protocol):
+    @property
+    def concern(self) -> Concern | None: ...
+
+    def reported(self) -> Reported: ...
+
+
 class Daemon:
     """Other threads may use `status`, `submit` and `stop`."""
 
@@ -36,7 +48,9 @@ class Daemon:
         self, config: Config, machine: Machine, sampler: Sampler, watch: Watch, outputs: FanOut
     ) -> None:
         self.config, self.machine = config, machine
-        self._sampler, self._watch, self._outputs = sampler, watch, outputs
+        self._sampler, self.watch, self._outputs = sampler, watch, outputs
+        self.services: list[Troubled] = [outputs]
+        self.controller: Controller | None = None
         self._clock = Clock(watch.status.elapsed_s)
         self._pace: float = getattr(config.source, "pace", 1.0)
         self._requests = queue.SimpleQueue[tuple[Callable[[Watch], Any], Future[Any]]]()
@@ -59,12 +73,12 @@ class Daemon:
         self._requests.put((work, future))
         return future
 
-    def run(self) -> None:
-        """Until `stop`, or the end of a replayed source."""
+    def run(self, until: Callable[[Status], bool] = lambda _: False) -> None:
+        """It also ends on `stop`, and with a replayed source."""
         self._show_idle(Concern(Instrument.CHECK, "starting"))
-        self._watch.log("start", "the monitor started")
+        self.watch.log("start", "the monitor started")
         notify("READY=1")
-        while not (self._stopping or self._sampler.ended):
+        while not (self._stopping or self._sampler.ended or until(self.status)):
             captures = self._sampler.poll()
             for capture in captures:
                 self._judge(capture)
@@ -72,21 +86,23 @@ class Daemon:
                 self._mind_silence()
             self._serve(0 if captures else max(_POLL_S / max(self._pace, 1), _SHORTEST_POLL_S))
         notify("STOPPING=1")
-        self._watch.log("stop", "the monitor was stopped" if self._stopping else "the source ended")
+        self.watch.log("stop", "the source ended" if self._sampler.ended else "the monitor was stopped")
 
     def _serve(self, wait_s: float) -> None:
         try:
             work, future = self._requests.get(timeout=wait_s)
         except queue.Empty:
             return
-        before = self._watch.status
+        if not future.set_running_or_notify_cancel():
+            return
+        before = self.watch.status
         try:
-            result = work(self._watch)
+            result = work(self.watch)
         except (InputError, OSError) as error:
             future.set_exception(error)
             return
-        if self._watch.status is not before:
-            self._publish(self._watch.status)
+        if self.watch.status is not before:
+            self._publish(self.watch.status)
         future.set_result(result)
 
     def _judge(self, capture: Capture) -> None:
@@ -94,7 +110,9 @@ class Daemon:
         at = self._now(capture.duration_s)
         try:
             with naming("the source"):
-                status = self._watch.process(capture, at, Reported())
+                status = self.watch.process(
+                    capture, at, self.controller.reported() if self.controller else Reported()
+                )
         except InputError as error:
             if not self.status.captures:
                 raise
@@ -115,22 +133,23 @@ class Daemon:
 
     def _show_idle(self, why: Concern) -> None:
         self._idle = why
-        self._publish(self._watch.idle(self._now(), why))
+        self._publish(self.watch.idle(self._now(), why))
 
     def _now(self, sampled_s: float = 0.0) -> Moment:
         """The time, with the box's concerns brought up to it."""
         at = self._clock.now(sampled_s)
         if jump_s := self._clock.jump_s():
-            self._watch.log("clock", f"the clock jumped by {jump_s:+.0f} s")
+            self.watch.log("clock", f"the clock jumped by {jump_s:+.0f} s")
             if at.time_s:
-                self._watch.store.journal.date_back(self._clock.started_elapsed_s, at.time_s - at.elapsed_s)
+                self.watch.store.journal.date_back(self._clock.started_elapsed_s, at.time_s - at.elapsed_s)
         self._gap_times_s.extend([at.elapsed_s] * min(self._sampler.gaps - self._gaps, REPEATED_GAPS))
         self._gaps = self._sampler.gaps
-        self._watch.concerns = tuple(self._concerns(at))
+        self.watch.concerns = tuple(self._concerns(at))
+        self.watch.output_concerns = tuple(each for service in self.services for each in service.concerns)
         return at
 
     def _concerns(self, at: Moment) -> list[Concern]:
-        concerns = self._outputs.concerns
+        concerns = [self.controller.concern] if self.controller and self.controller.concern else []
         if sum(at.elapsed_s - gap_s < REPEATED_GAPS_WITHIN_S for gap_s in self._gap_times_s) == REPEATED_GAPS:
             concerns.append(Concern(Instrument.OFF_SPEC, "samples are lost again and again"))
         if at.time_s is None:

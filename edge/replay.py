@@ -9,7 +9,7 @@ from edge.capture import Capture
 from edge.config import Judging
 from edge.diagnosis.baseline import UNTIL_FROZEN
 from edge.diagnosis.baseline_judge import POLICIES
-from edge.diagnosis.model import Model
+from edge.diagnosis.model_judge import ModelJudge
 from edge.diagnosis.motion import Reported
 from edge.errors import InputError, naming
 from edge.recordings.manifest import Entry
@@ -29,7 +29,7 @@ class Replayed:
     error: InputError | None = None
 
 
-def watch_for_replay(store: Store, judging: Judging, model: Model | None, learn: int | None) -> Watch:
+def watch_for_replay(store: Store, judging: Judging, model: ModelJudge | None, learn: int | None) -> Watch:
     """Beside a model, a baseline is used only where there is one already, or `learn` asks for it."""
     policy = POLICIES.get(judging.baseline.learn)
     if model and not store.has_baseline:

@@ -1,4 +1,4 @@
-"""From monitor.toml to a running daemon: the one place that chooses the hardware, and the order of starting."""
+"""From monitor.toml to a daemon: the choice of outputs, and the order of starting and stopping."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -6,11 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.config import Config, check_against
+from edge.config import BridgeSettings, Config, check_against
+from edge.console.server import Console
 from edge.daemon import Daemon
 from edge.diagnosis import baseline_judge
 from edge.diagnosis.memory import Memory
-from edge.diagnosis.model import Model, load_model
+from edge.diagnosis.model_judge import ModelJudge
 from edge.errors import InputError
 from edge.machine import read_machine
 from edge.monitor import Monitor
@@ -37,18 +38,30 @@ def start(config: Config, viewers: Sequence[Output] = ()) -> Iterator[Daemon]:
         stack.push(lambda _kind, error, _traceback: _say_stopped(config, outputs, error))
         _open_outputs(config, viewers, outputs)
         sampler = stack.enter_context(closing(Sampler(config.source, machine)))
-        model = load_model(Path(config.model)) if config.model else None
-        check_fault_lines(config, model)
+        model = ModelJudge.load(Path(config.model)) if config.model else None
+        faults = checked_faults(config, model)
+        if config.modbus:
+            from edge.modbus.server import ModbusServer
+
+            outputs.add(ModbusServer(config.modbus, machine.channel_names, faults, outputs.status))
         policy = baseline_judge.POLICIES.get(config.baseline.learn)
         watch = stack.enter_context(closing(Watch(store, config, model, policy, live=True)))
-        yield Daemon(config, machine, sampler, watch, outputs)
+        daemon = Daemon(config, machine, sampler, watch, outputs)
+        if config.controller:
+            from edge.modbus.controller import Controller
+
+            daemon.controller = stack.enter_context(closing(Controller(config.controller)))
+        daemon.services.append(stack.enter_context(closing(Console(daemon))))
+        yield daemon
 
 
-def check_fault_lines(config: Config, model: Model | None) -> None:
-    known = dict.fromkeys((*(model.faults if model else ()), *baseline_judge.FAULTS))
-    for fault in config.gpio.faults if config.gpio else ():
-        if fault not in known:
-            raise InputError(f"`gpio.faults` names {fault!r}. Use one of {', '.join(known)}.")
+def checked_faults(config: Config, model: ModelJudge | None) -> tuple[str, ...]:
+    """The faults that can be flagged. An output for any other would never come on, and is refused."""
+    known = tuple(dict.fromkeys((*baseline_judge.FAULTS, *(model.model.faults if model else ()))))
+    for table, faults in config.fault_outputs().items():
+        if unknown := [fault for fault in faults if fault not in known]:
+            raise InputError(f"`{table}.faults` names {unknown[0]!r}. Use one of {', '.join(known)}.")
+    return known
 
 
 def _open_outputs(config: Config, viewers: Sequence[Output], outputs: FanOut) -> None:
@@ -58,6 +71,10 @@ def _open_outputs(config: Config, viewers: Sequence[Output], outputs: FanOut) ->
         from edge.outputs.gpio import GpioLines
 
         outputs.add(GpioLines(config.gpio, outputs.status))
+    if isinstance(config.source, BridgeSettings):
+        from edge.outputs.bridge import BridgeOutput
+
+        outputs.add(BridgeOutput(config.source))
     if config.flags:
         outputs.add(FlagPort(config.flags))
 

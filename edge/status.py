@@ -5,6 +5,7 @@ from enum import Enum
 import msgspec
 
 from edge.diagnosis.alarm import Finding
+from edge.diagnosis.memory import LastRun
 
 
 class Instrument(str, Enum):
@@ -84,6 +85,9 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     """The health index of each thing judged on this capture. 1 means alarm."""
     findings: tuple[Finding, ...] = ()
     concerns: tuple[Concern, ...] = ()
+    forced: dict[str, bool] = {}
+    """Outputs that a wiring check holds on or off."""
+    last_run: LastRun | None = None
     verdict_age_s: float | None = None
     """Since a model or baseline last judged a capture."""
     captures: int = 0

@@ -4,3 +4,9 @@
 def printable(text: str) -> str:
     """Replace control characters, so that a name from a file cannot steer a terminal."""
     return "".join(char if char.isprintable() else "?" for char in text)
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text for a CSV cell that a spreadsheet shows, and never runs as a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -2,12 +2,14 @@
 
 import math
 
+from msgspec.structs import replace
+
 from edge.capture import Capture
 from edge.config import Judging
 from edge.diagnosis.baseline import Policy
 from edge.diagnosis.baseline_judge import BaselineJudge
 from edge.diagnosis.evidence import Level
-from edge.diagnosis.model import Model
+from edge.diagnosis.model_judge import ModelJudge
 from edge.diagnosis.motion import Reported
 from edge.errors import InputError
 from edge.monitor import Monitor
@@ -20,17 +22,23 @@ from edge.storage.waveform import RecentCaptures
 SAVE_EVERY_S = 600.0
 SAVE_ROUTINE_AFTER_S = 60.0
 SAVE_BASELINE_EVERY_S = 3600.0
+FORCED_S = 60.0
 _DURABLE_WAIT_S = 0.5
 _WAVEFORM_EVERY_S = {Level.WARNING: 6 * 3600.0, Level.ALARM: 600.0}
 
 
 class Watch:
     def __init__(
-        self, store: Store, judging: Judging, model: Model | None, learning: Policy | None, *, live: bool
+        self, store: Store, judging: Judging, model: ModelJudge | None, learning: Policy | None, *, live: bool
     ) -> None:
-        """`learning` is None to run with no baseline. A replay is not `live`: its recordings are the waveforms."""
+        """Without `learning` there is no baseline. A replay is not `live`, and stores no waveforms."""
         self.store = store
         self.concerns: tuple[Concern, ...] = ()
+        self.output_concerns: tuple[Concern, ...] = ()
+        self.capture: Capture | None = None
+        """The newest, while captures come."""
+        self._check: str | None = None
+        self._forced: dict[str, tuple[bool, float]] = {}
         self._learning, self._live = learning, live
         self._baseline_trouble: tuple[Concern, ...] = ()
         self.monitor = Monitor(judging, store.memory, model, self._stored_baseline())
@@ -44,10 +52,12 @@ class Watch:
 
     def process(self, capture: Capture, at: Moment, reported: Reported, gap_s: float = 0.0) -> Status:
         self.monitor.process(capture, at, reported, gap_s)
+        self.capture = capture
         return self._record(capture)
 
     def idle(self, at: Moment, why: Concern) -> Status:
         self.monitor.idle(at, why)
+        self.capture = None
         return self._record()
 
     def log(self, kind: str, text: str) -> None:
@@ -66,28 +76,46 @@ class Watch:
     def accept_model(self, who: str) -> None:
         if not self.monitor.model:
             raise InputError("there is no model to accept.")
-        self.monitor.accept_model()
+        self.monitor.accept(self.monitor.model)
         self.log_act(f"model {self.monitor.model.digest[:12]} accepted for this machine {who}")
 
-    def relearn(self, who: str) -> None:
+    def check_relearn(self) -> Policy:
         if self._learning is None:
             raise InputError('this monitor learns no baseline. Change `learn = "off"` in its settings.')
         if self.status.findings:
             raise InputError(
-                "a warning or alarm stands, and its cause would be learned as healthy. Repair it and reset first."
+                "a warning or alarm stands, and would be learned as healthy. Repair and reset first."
             )
+        return self._learning
+
+    def relearn(self, who: str) -> None:
+        policy = self.check_relearn()
         self._save(baseline=True)
         kept = self.store.retire_baseline()
         self._baseline_trouble = ()
-        self.monitor.baseline = BaselineJudge(self._learning)
+        self.monitor.relearn(BaselineJudge(policy))
         self.log_act(
             f"relearning started {who}" + (f"; the old baseline is kept as {kept.name}" if kept else "")
         )
 
+    def force(self, outputs: dict[str, bool], who: str) -> None:
+        """Hold these outputs for `FORCED_S`, beside those that are held already. With none, release all."""
+        until_s = self.status.elapsed_s + FORCED_S
+        self._forced = self._forced | {name: (on, until_s) for name, on in outputs.items()} if outputs else {}
+        self.log_act(f"{_forcing(outputs) if outputs else 'forcing ended'} {who}")
+
+    def set_check(self, what: str | None) -> None:
+        """`instrument` is CHECK for as long as something, such as an update, is named here."""
+        self._check = what
+        self._record()
+
+    def flush(self) -> None:
+        self._save(wait_s=_DURABLE_WAIT_S)
+
     def log_act(self, text: str) -> None:
         self.log("operator", text)
         self._record()
-        self._save(wait_s=_DURABLE_WAIT_S)
+        self.flush()
 
     def close(self) -> None:
         self._record()
@@ -110,8 +138,11 @@ class Watch:
             return None
 
     def _record(self, capture: Capture | None = None) -> Status:
-        self.monitor.concerns = (*self.concerns, *self.store.concerns, *self._baseline_trouble)
-        self.status = status = self.monitor.status
+        forced = self._still_forced()
+        checks = [Concern(Instrument.CHECK, text) for text in (self._check, _forcing(forced)) if text]
+        troubles = (*self.concerns, *self.output_concerns, *self.store.concerns, *self._baseline_trouble)
+        self.monitor.concerns = (*checks, *troubles)
+        self.status = status = replace(self.monitor.status, forced=forced)
         if capture and self._live:
             self._recent.add(capture, status)
         if self._minute and status.elapsed_s - self._minute[0].elapsed_s >= ROW_S:
@@ -134,6 +165,12 @@ class Watch:
             self._save(baseline=status.elapsed_s - self._baseline_saved_s >= SAVE_BASELINE_EVERY_S)
         return status
 
+    def _still_forced(self) -> dict[str, bool]:
+        for name in [name for name, (_, until_s) in self._forced.items() if until_s <= self.status.elapsed_s]:
+            del self._forced[name]
+            self.log("operator", f"forcing of {name} timed out")
+        return {name: on for name, (on, _) in self._forced.items()}
+
     def _end_minute(self) -> None:
         if self._minute:
             last = self._minute[-1]
@@ -149,7 +186,9 @@ class Watch:
             monitor = self.monitor
             model = monitor.model.content if monitor.model else None
             baseline = monitor.baseline.baseline.to_bytes() if monitor.baseline else None
-            waveform = self._recent.waveform(level, monitor.judging, model, monitor.model_accepted, baseline)
+            waveform = self._recent.waveform(
+                level, monitor.judging, model, monitor.memory.accepted_model, baseline
+            )
             self.store.journal.add(self._at, waveform)
 
     def _save(self, *, baseline: bool = False, wait_s: float = 0.0) -> None:
@@ -158,3 +197,7 @@ class Watch:
         if baseline and (judge := self.monitor.baseline) and judge.baseline.revision and judge.wiring:
             content, self._baseline_saved_s = judge.baseline.to_bytes(), self.status.elapsed_s
         self.store.save(self.monitor.memory, content, wait_s=wait_s)
+
+
+def _forcing(outputs: dict[str, bool]) -> str:
+    return ", ".join(f"{name} forced {'on' if on else 'off'}" for name, on in outputs.items())

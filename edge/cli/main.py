@@ -8,10 +8,18 @@ from edge.errors import InputError
 from edge.text import printable
 
 _BOX_COMMANDS = {
-    "analyze": "Look for gear and bearing faults in recordings, with no model.",
-    "diagnose": "Give a model's verdict on recordings.",
-    "features": "Print the eight features of each window of a recording as CSV.",
+    "devices": "List the ADCs, GPIO chips and serial ports here.",
+    "init": "Write a commented monitor.toml, and a machine.toml to fill in.",
+    "levels": "Show each channel's live level in g, to check the sensors.",
+    "margin": "Measure how much of this board's time the monitor needs.",
     "monitor": "Watch a gearbox, or replay recordings, and raise fault flags.",
+    "console": "Talk to the monitor that runs on this box.",
+    "pin": "Create the site PIN that guards the console.",
+    "update": "Install a signed update from a file on this box.",
+    "history": "Show or export the events, trends and waveforms in a state folder.",
+    "features": "Print the eight features of each window of a recording as CSV.",
+    "diagnose": "Give a model's verdict on recordings.",
+    "analyze": "Look for gear and bearing faults in recordings, with no model.",
 }
 _DESKTOP_COMMANDS = {
     "demo": "Simulate a rig, train on it, and watch a tooth crack.",
@@ -19,8 +27,13 @@ _DESKTOP_COMMANDS = {
     "train": "Fit a model to labelled recordings and write it as int8 TFLite.",
     "evaluate": "Score a model, or a recipe on held-out recordings.",
     "reproduce": "Rerun the two published experiments.",
+    "bench": "Run a test plan on the magnetic-brake rig.",
+    "key": "Create the key that signs a site's updates.",
+    "flash": "Write an offline install kit onto a card or into a folder.",
+    "push": "Send a signed model or settings to a box.",
+    "pull": "Fetch events, trends and alarm waveforms from a box.",
 }
-_DESKTOP_MODULES = {"jinja2", "matplotlib", "scipy", "sklearn", "threadpoolctl", "tqdm"}
+_DESKTOP_MODULES = {"jinja2", "matplotlib", "pyvisa", "scipy", "sklearn", "threadpoolctl", "tqdm"}
 
 
 class _Commands(click.Group):

@@ -10,6 +10,7 @@ import click
 from edge.cli.options import FILE, FOLDER, json_option, machine_option
 from edge.config import Config, Judging, SerialSettings, read_config
 from edge.errors import InputError
+from edge.text import printable
 
 _REPLAY_BACKLOG = 100_000
 
@@ -32,6 +33,7 @@ _REPLAY_BACKLOG = 100_000
 @click.option(
     "--accept-model", is_flag=True, help="Let a model from another machine raise flags. It is logged."
 )
+@click.option("--self-test", is_flag=True, help="Start, check the box, print the result and stop.")
 @click.option("--serial", "port", metavar="PORT", help="Send the flag line to this serial port.")
 @machine_option
 @json_option
@@ -42,6 +44,7 @@ def monitor(
     model_path: Path | None,
     learn: int | None,
     accept_model: bool,
+    self_test: bool,
     port: str | None,
     machine_path: Path | None,
     as_json: bool,
@@ -65,7 +68,8 @@ def monitor(
         changes = {name: str(path) for name, path in paths.items() if path} | (
             {"flags": flags} if flags else {}
         )
-        _live(config.changed(**changes), accept_model, as_json)
+        config = config.changed(**changes)
+        _self_test(config) if self_test else _live(config, accept_model, as_json)
 
 
 def _live(config: Config, accept_model: bool, as_json: bool) -> None:
@@ -82,6 +86,20 @@ def _live(config: Config, accept_model: bool, as_json: bool) -> None:
         daemon.run()
 
 
+def _self_test(config: Config) -> None:
+    from edge.self_test import self_test
+    from edge.startup import start
+    from edge.status import Instrument
+
+    with start(config) as daemon:
+        daemon.submit(lambda watch: watch.set_check("self-test"))
+        daemon.run(until=lambda status: status.captures >= 2 or status.instrument is Instrument.FAILURE)
+        checks = self_test(daemon.watch)
+    click.echo("\n".join(printable(str(check)) for check in checks))
+    if not all(check.passed for check in checks):
+        raise InputError("the self-test failed. Mend what is marked FAIL.")
+
+
 def _replay(
     manifest: Path,
     machine_path: Path | None,
@@ -93,7 +111,7 @@ def _replay(
     flags: SerialSettings | None,
     as_json: bool,
 ) -> None:
-    from edge.diagnosis.model import load_model
+    from edge.diagnosis.model_judge import ModelJudge
     from edge.outputs.fan_out import FanOut
     from edge.outputs.flag_line import FlagPort
     from edge.outputs.lines import json_line, text_line
@@ -104,7 +122,7 @@ def _replay(
     entries = read_entries([manifest], machine_path)
     if learn and learn > len(entries):
         raise InputError(f"{manifest}: it lists {len(entries)} recordings, fewer than --learn {learn}.")
-    model = load_model(model_path) if model_path else None
+    model = ModelJudge.load(model_path) if model_path else None
     errors = []
     with ExitStack() as stack:
         store = stack.enter_context(

@@ -7,6 +7,9 @@ import click
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
+state_option = click.option(
+    "--state", type=FOLDER, default="/var/lib/gearwatch", help="The monitor's state folder."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on standard output.")
 machine_option = click.option(
     "--machine",

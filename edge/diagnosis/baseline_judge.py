@@ -16,15 +16,24 @@ class BaselineJudge:
     def __init__(self, policy: Policy, stored: bytes | None = None) -> None:
         self.baseline = Baseline(None, policy) if stored is None else Baseline.from_bytes(stored, policy)
         self.wiring: Wiring | None = None
-        self.invalidated: list[str] = []
-        """What was learned with another sensor, scale, rate or geometry, and is set aside."""
+        self._invalidated: list[str] = []
         self._events: list[str] = []
 
     def connect(self, wiring: Wiring) -> None:
         if wiring != self.wiring:
             self.wiring, self._indicators = wiring, Indicators(wiring)
-            self.invalidated = self.baseline.adapt(wiring)
-            self._events += self.invalidated
+            notes = self.baseline.adapt(wiring)
+            self._invalidated = [note for note in notes if "invalid" in note]
+            self._events += notes
+
+    @property
+    def invalid(self) -> list[str]:
+        """Why parts of the baseline are set aside, for as long as they have not been learned anew."""
+        if self._invalidated and not self.baseline.closed:
+            bins = self.baseline.progress()
+            if any(not each.waiting for each in bins):
+                self._invalidated = []
+        return self._invalidated
 
     def least_rms_g(self) -> Mapping[str, float]:
         return self.baseline.least_rms_g() if self.wiring else {}

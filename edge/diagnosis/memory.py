@@ -12,6 +12,8 @@ class LastRun(msgspec.Struct, frozen=True):
     elapsed_s: float
     time_s: float | None = None
     speed_hz: float | None = None
+    worst_key: str = ""
+    worst_index: float = 0.0
 
 
 class Memory(msgspec.Struct, frozen=True):

@@ -76,9 +76,9 @@ def floor_of(setting_g: float | None, least_running_g: float | None, range_g: fl
 class Speedometer:
     def __init__(self, machine: Machine, settings: SpeedSettings) -> None:
         self._settings = settings
-        self._tracker = SpeedTracker(machine.tachometer.pulses_per_rev) if machine.tachometer else None
         fastest = max(machine.shaft_ratios().values(), default=1.0)
         self._min_hz = settings.min_hz or _FASTEST_SHAFT_MIN_HZ / fastest
+        self._tracker = machine.tachometer and SpeedTracker(machine.tachometer.pulses_per_rev, self._min_hz)
         self._before: tuple[int, float] | None = None
 
     def read(self, capture: Capture, reported: Reported) -> Speed:

@@ -1,6 +1,5 @@
 """Relay outputs, through the kernel's GPIO character device."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import gpiod
@@ -8,7 +7,7 @@ from gpiod.line import Direction, Value
 
 from edge.config import GpioSettings
 from edge.errors import InputError
-from edge.outputs.signals import signals
+from edge.outputs.signals import line_is_on
 from edge.status import Status
 
 
@@ -52,9 +51,12 @@ class GpioLines:
         self._request.release()
 
     def _values(self, status: Status) -> dict[int, Value]:
-        on = asdict(signals(status)) | {"heartbeat": self._heartbeat}
-        on |= {f"faults.{fault}": True for fault in status.faults}
-        return {pin: Value.ACTIVE if on.get(name) else Value.INACTIVE for name, pin in self._pins.items()}
+        # A held heartbeat lets a wiring check trip the watchdog relay.
+        beat = status.forced.get("heartbeat", self._heartbeat)
+        on = {
+            pin: beat if name == "heartbeat" else line_is_on(status, name) for name, pin in self._pins.items()
+        }
+        return {pin: Value.ACTIVE if on[pin] else Value.INACTIVE for pin in on}
 
     def _check_pins(self, chip: gpiod.Chip) -> None:
         count = chip.get_info().num_lines

@@ -11,7 +11,7 @@ from typing import IO
 
 import msgspec
 
-from edge.config import SourceSettings
+from edge.config import BridgeSettings, SourceSettings
 from edge.kernels.ring import Ring
 from edge.machine import Machine
 from edge.sampling.worker import Failed, Job, Report
@@ -67,6 +67,9 @@ def _anonymous_file() -> IO[bytes]:
 
 
 def _ring_bytes(settings: SourceSettings, machine: Machine) -> int:
+    if isinstance(settings, BridgeSettings):
+        # It sends all its channels, and a 24-bit sample takes 4 bytes here.
+        return round(RING_S * settings.baud / 10 * 4 / 3)
     columns = max(2, len(machine.sources), *(n + 1 for n in machine.sources if isinstance(n, int)))
     rate_hz: float | None = getattr(settings, "rate_hz", None)
     return round(RING_S * rate_hz * columns * 4) if rate_hz else 16 << 20

@@ -25,10 +25,10 @@ _STEADY_S = 30.0
 class _Stream:
     """What is known of a source from its opening to its failure."""
 
-    def __init__(self, stream: StreamFormat, machine: Machine, first_index: int) -> None:
+    def __init__(self, stream: StreamFormat, machine: Machine, first_index: int, capture_s: float) -> None:
         self.format = stream
         self.wiring = wire(machine, stream.columns, stream.rate_hz, simulated=stream.simulated)
-        self.assembler = Assembler(self.wiring, round(CAPTURE_S * stream.rate_hz))
+        self.assembler = Assembler(self.wiring, round(capture_s * stream.rate_hz))
         self.assembler.next_index = self.first_index = first_index
         self.continuity = None if stream.pace else Continuity(stream.rate_hz)
         self.heard = False
@@ -37,8 +37,8 @@ class _Stream:
 class Sampler:
     """Never blocks. Call `poll` about every `BLOCK_S`."""
 
-    def __init__(self, settings: SourceSettings, machine: Machine) -> None:
-        self._settings, self._machine = settings, machine
+    def __init__(self, settings: SourceSettings, machine: Machine, capture_s: float = CAPTURE_S) -> None:
+        self._settings, self._machine, self._capture_s = settings, machine, capture_s
         self._process: CaptureProcess | None = None
         self._stream: _Stream | None = None
         self._next_index = 0
@@ -57,7 +57,7 @@ class Sampler:
         return self._stream.wiring if self._stream else None
 
     def poll(self) -> list[Capture]:
-        """The next capture or two, if there are any. Raises `InputError` if the source refuses at the start."""
+        """The next capture or two, if any. Raises `InputError` if the source refuses at the start."""
         if self.ended:
             return []
         try:
@@ -101,7 +101,7 @@ class Sampler:
     def _take(self, process: CaptureProcess) -> list[Capture]:
         if process.reports and isinstance(report := process.reports[0], Opened):
             process.reports.popleft()
-            self._stream = _Stream(report.format, self._machine, self._next_index)
+            self._stream = _Stream(report.format, self._machine, self._next_index, self._capture_s)
         # Looked at before the ring is emptied, so that no block written before the end is left in it.
         last = process.reports[0] if process.reports else None
         now_s = time.monotonic()

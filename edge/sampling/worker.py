@@ -48,6 +48,7 @@ Report = Opened | Failed | Ended
 def pump(source: Source, ring: Ring) -> None:
     stream, index, start_s = source.format, 0, time.monotonic()
     while block := source.read():
+        index += block.lost_frames
         frames = len(block.data) // stream.frame_bytes
         if stream.pace:
             time.sleep(max(0, start_s + (index + frames) / stream.rate_hz / stream.pace - time.monotonic()))

@@ -1,6 +1,7 @@
 """Writing files so that a power cut leaves the old or the new one."""
 
 import os
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -14,10 +15,10 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes, mode: int = 0o666) -> None:
     draft = path.with_name(path.name + ".new")
     try:
-        with draft.open("wb") as file:
+        with open(draft, "wb", opener=partial(os.open, mode=mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -20,7 +20,7 @@ from edge.storage.waveform import Waveform, WaveformContext
 
 FORMAT_VERSION = 1
 FILE_NAME = "history.sqlite"
-ROUTINE_KINDS = ("instrument", "condition", "start", "stop", "clock")
+ROUTINE_KINDS = ("instrument", "condition", "start", "stop", "clock", "access")
 EVENTS_KEPT = 20_000
 """Of the routine kinds, and as many again of the others: a loose cable must not push out an alarm."""
 WAVEFORM_BYTES_KEPT = 200 << 20
@@ -50,6 +50,9 @@ class Stored(Generic[T]):
     id: int
     moment: Moment
     value: T
+
+    def as_fields(self) -> dict[str, object]:
+        return {"id": self.id, **msgspec.to_builtins(self.moment), **msgspec.to_builtins(self.value)}
 
 
 @dataclass(frozen=True)

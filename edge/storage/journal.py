@@ -92,7 +92,7 @@ class Journal:
         return sorted(self._path.parent.glob(f"{self._path.stem}.corrupt-*{self._path.suffix}"))
 
     def _set_aside(self) -> None:
-        """The first corrupt database holds the long history and always stays; later ones replace each other."""
+        """The first one holds the long history and always stays; later ones replace each other."""
         kept = self._corrupt()
         aside = kept[-1] if len(kept) >= _CORRUPT_KEPT else unused_name(self._path, "corrupt")
         for ending in ("-shm", "-wal", ""):

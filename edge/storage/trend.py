@@ -33,7 +33,7 @@ class TrendRow(msgspec.Struct, frozen=True):
 
     @property
     def interest(self) -> float:
-        """When rows are thinned, a running gearbox is kept before a stopped one, and a bad one before a good."""
+        """Thinning keeps a running gearbox before a stopped one, and a bad one before a good."""
         if self.health:
             return 2 + max(self.health.values())
         return float(bool(self.channels) and self.condition is not Condition.STOPPED)

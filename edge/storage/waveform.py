@@ -20,7 +20,7 @@ class WaveformContext(msgspec.Struct, frozen=True):
     columns: tuple[int, ...]
     """The ADC's column for each row of samples: the channels, then the tachometer."""
     judging: Judging
-    model_accepted: bool
+    accepted_model: str | None
     statuses: tuple[Status, ...]
     """One for each capture. The last is the one that raised the warning or alarm."""
 
@@ -51,7 +51,12 @@ class RecentCaptures:
                 kept.append((capture, status))
 
     def waveform(
-        self, level: Level, judging: Judging, model: bytes | None, accepted: bool, baseline: bytes | None
+        self,
+        level: Level,
+        judging: Judging,
+        model: bytes | None,
+        accepted: str | None,
+        baseline: bytes | None,
     ) -> Waveform:
         wiring = self._kept[level][-1][0].wiring
         kept = [each for each in (*self._kept[Level.OK], *self._kept[level]) if each[0].wiring == wiring]

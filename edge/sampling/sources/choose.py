@@ -1,6 +1,6 @@
 """The one place where settings become a source. Each driver loads only if it is chosen."""
 
-from edge.config import Mcc172Settings, ReplaySettings, SoundCardSettings, SourceSettings
+from edge.config import BridgeSettings, Mcc172Settings, ReplaySettings, SoundCardSettings, SourceSettings
 from edge.machine import Machine
 from edge.sampling.sources.source import Source
 
@@ -14,6 +14,10 @@ def open_source(settings: SourceSettings, machine: Machine) -> Source:
         from edge.sampling.sources.mcc172 import Mcc172Source
 
         return Mcc172Source(settings, machine)
+    if isinstance(settings, BridgeSettings):
+        from edge.sampling.sources.bridge import BridgeSource
+
+        return BridgeSource(settings, machine)
     if isinstance(settings, ReplaySettings):
         from edge.sampling.sources.replay import ReplaySource
 

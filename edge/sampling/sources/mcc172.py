@@ -5,7 +5,7 @@ from array import array
 from contextlib import suppress
 
 from edge.column import Column
-from edge.config import Mcc172Settings
+from edge.config import MCC172_RANGE_V, Mcc172Settings
 from edge.errors import InputError
 from edge.machine import Machine
 from edge.sampling.sources.source import BLOCK_S, Before, Block, SourceError, StreamFormat
@@ -18,7 +18,6 @@ except ImportError as error:
     ) from error
 
 _INPUTS = 2
-_RANGE_V = 5.0
 _READ_TIMEOUT_S = 1.0
 _SYNC_TIMEOUT_S = 2.0
 
@@ -42,7 +41,7 @@ class Mcc172Source:
             self._start()
         except daqhats.HatError as error:
             raise SourceError(f"the MCC 172 does not start: {error}") from error
-        columns = tuple(Column(f"ch{number}", "V", full_scale=_RANGE_V) for number in range(_INPUTS))
+        columns = tuple(Column(f"ch{number}", "V", full_scale=MCC172_RANGE_V) for number in range(_INPUTS))
         self.format = StreamFormat(rate_hz, columns, "float32")
 
     def read(self) -> Block:

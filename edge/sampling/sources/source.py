@@ -44,6 +44,8 @@ class Block:
     before: Before = Before.NOTHING
     waiting_frames: int = 0
     """Newer frames that the driver already holds, which tell how old this block is."""
+    lost_frames: int = 0
+    """Frames that are known to be missing just before this block."""
 
 
 class Source(Protocol):

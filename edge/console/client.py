@@ -1,0 +1,62 @@
+"""This process's keyboard and screen, joined to a console's socket."""
+
+import os
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+PROMPT = "gearwatch> "
+SOCKET_NAME = "console.sock"
+
+
+def relay(connection: socket.socket, command: str | None = None) -> None:
+    """With `command`, run that one and return. Otherwise until `exit` or Ctrl-D."""
+    prompt = PROMPT.encode()
+    connection.sendall((command or "").encode() + b"\r")
+    with _raw_keyboard():
+        threading.Thread(target=_send_keys, args=(connection, bool(command)), daemon=True).start()
+        if not command:
+            while data := connection.recv(4096):
+                _show(data)
+            _show(b"\r\n")
+            return
+        with connection.makefile("rb") as echo:
+            echo.readline()
+            held = b""
+            while not held.endswith(prompt) and (data := echo.read1()):
+                held += data
+                # The prompt is the end, and no part of the answer.
+                kept = next((n for n in range(len(prompt), 0, -1) if held.endswith(prompt[:n])), 0)
+                _show(held[: len(held) - kept])
+                held = held[len(held) - kept :]
+
+
+def _show(data: bytes) -> None:
+    sys.stdout.buffer.write(data if sys.stdout.isatty() else data.replace(b"\r", b""))
+    sys.stdout.buffer.flush()
+
+
+def _send_keys(connection: socket.socket, one_command: bool) -> None:
+    with suppress(OSError):
+        while data := os.read(0, 64):
+            connection.sendall(data)
+        # With no more input, a question that is still open can only be cancelled.
+        connection.sendall(b"\x03" if one_command else b"\x03\x04")
+
+
+@contextmanager
+def _raw_keyboard() -> Iterator[None]:
+    if sys.platform == "win32" or not os.isatty(0):
+        yield
+        return
+    import termios
+    import tty
+
+    before = termios.tcgetattr(0)
+    tty.setraw(0, termios.TCSANOW)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(0, termios.TCSADRAIN, before)
