@@ -1,0 +1,1 @@
+"""Drives and brakes behind one protocol."""
