@@ -7,12 +7,13 @@ from binascii import crc_hqx
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
-from edge.diagnosis import network_evidence
 from edge.diagnosis.evidence import WARNING_INDEX
 from edge.diagnosis.labels import UNKNOWN, is_healthy
 from edge.diagnosis.measures import IMPACTS_PART, LEVEL_PART, SPECTRUM_PART, gear_name
+from edge.diagnosis.model_judge import KEY as NETWORK
 from edge.features.gears import geared_shafts
 from edge.machine import Machine
+from edge.outputs.flag_line import flags_of
 from edge.outputs.signals import signals
 from edge.status import ChannelStatus, Condition, Instrument, Status
 
@@ -98,7 +99,7 @@ _MISSING = b"\xff"
 
 def part_names(machine: Machine) -> tuple[str, ...]:
     """What gets a health index of its own."""
-    general = (network_evidence.KEY, LEVEL_PART.name, SPECTRUM_PART.name, IMPACTS_PART.name)
+    general = (NETWORK, LEVEL_PART.name, SPECTRUM_PART.name, IMPACTS_PART.name)
     bearings = (bearing.name for bearing in machine.bearings)
     return (*general, *bearings, *map(gear_name, geared_shafts(machine)))
 
@@ -128,31 +129,31 @@ class RegisterMap:
         return image
 
     def _summary(self, status: Status, heartbeat: int) -> dict[str, float | None]:
+        line = flags_of(status, heartbeat)
         flags = asdict(signals(status)) | {
             "acknowledged": status.acknowledged,
             "simulated": status.simulated,
             "advisory": status.advisory,
-            "other_fault": any(fault not in self._faults for fault in status.faults),
+            "other_fault": any(fault not in self._faults for fault in line.faults),
         }
-        faults = _bits(fault in status.faults for fault in self._faults)
-        verdict = None if status.advisory else status.verdict
+        faults = _bits(fault in line.faults for fault in self._faults)
         return {
             "map_version": MAP_VERSION,
             "heartbeat": heartbeat % 0xFFFE + 1,
             "instrument": INSTRUMENT_CODES[status.instrument],
-            "condition": CONDITION_CODES[status.condition],
+            "condition": CONDITION_CODES[line.condition],
             "flags": _bits(flags[name] for name in FLAGS),
             **{f"faults_{word}": faults >> 16 * word & 0xFFFF for word in range(FAULT_WORDS)},
             "names_checksum": self._checksum,
             "fault_count": len(self._faults),
             "channel_count": len(self._channels),
             "part_count": len(self._parts),
-            "verdict": _verdict_code(verdict) if verdict else None,
+            "verdict": _verdict_code(line.verdict) if line.verdict else None,
             "verdict_age_s": status.verdict_age_s,
             "health": _worst(status.health.values(), status),
             "speed_hz": status.speed_hz,
             "load": None if isinstance(status.load, str) else status.load,
-            "confidence": status.confidence if verdict else None,
+            "confidence": status.confidence if line.verdict else None,
             "captures": status.captures,
             "gaps": status.gaps,
         }
@@ -163,7 +164,7 @@ class RegisterMap:
         by_part: dict[str, list[float]] = {}
         for key, index in status.health.items():
             judge, _, subject = key.partition("/")
-            if judge == network_evidence.KEY:
+            if judge == NETWORK:
                 by_part.setdefault(judge, []).append(index)
             elif channel := next((name for name in by_channel if subject.startswith(f"{name}/")), None):
                 by_channel[channel].append(index)

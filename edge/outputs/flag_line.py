@@ -1,5 +1,7 @@
 """The one-line fault flag for a controller's serial port."""
 
+import select
+import time
 from binascii import crc_hqx
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
@@ -8,12 +10,14 @@ import serial
 
 from edge.config import SerialSettings
 from edge.outputs.serial_port import open_port
-from edge.outputs.signals import signals
+from edge.outputs.signals import FAULT_PREFIX, signals
 from edge.status import Condition, Instrument, Status
 
 TAG = "GWF1"
 SEQUENCE_MODULUS = 65_536
 _WRITE_TIMEOUT_S = 0.5
+_BITS_PER_BYTE = 10
+_DRAIN_POLL_S = 0.005
 
 
 @dataclass(frozen=True)
@@ -33,16 +37,22 @@ class Flags:
 
 
 def flags_of(status: Status, sequence: int) -> Flags:
+    """A forced warning, alarm or fault shows as a real one does, to test the controller's reaction."""
     on = signals(status)
+    forced = (
+        name.removeprefix(FAULT_PREFIX)
+        for name, held in status.forced.items()
+        if held and name.startswith(FAULT_PREFIX)
+    )
     return Flags(
         sequence % SEQUENCE_MODULUS,
         status.instrument,
-        status.condition,
+        Condition.ALARM if on.alarm else Condition.WARNING if on.warning else status.condition,
         on.system_ok,
         on.covered,
         status.acknowledged,
         "" if status.advisory else status.verdict or "",
-        status.faults,
+        tuple(dict.fromkeys((*status.faults, *forced))),
         None if status.verdict_age_s is None else round(status.verdict_age_s),
         status.simulated,
     )
@@ -107,7 +117,7 @@ class FlagPort:
         if not self._port.is_open:
             self._port.open()
         try:
-            self._port.write(encode(flags_of(status, self._sequence)))
+            self._send(encode(flags_of(status, self._sequence)))
         except serial.SerialTimeoutException:
             # What waits in the driver is old by now, and an old OK must not be delivered later.
             self._port.reset_output_buffer()
@@ -118,3 +128,16 @@ class FlagPort:
 
     def close(self) -> None:
         self._port.close()
+
+    def _send(self, line: bytes) -> None:
+        """Return once the line has left the driver, whose buffer would hold a minute of stale ones."""
+        port = self._port
+        deadline_s = time.monotonic() + _WRITE_TIMEOUT_S + len(line) * _BITS_PER_BYTE / port.baudrate
+        # On a full port, pyserial's write spins until its timeout.
+        if not select.select([], [port], [], _WRITE_TIMEOUT_S)[1]:
+            raise serial.SerialTimeoutException("it takes no data")
+        port.write(line)
+        while waiting := port.out_waiting:
+            if time.monotonic() > deadline_s:
+                raise serial.SerialTimeoutException("it takes no data")
+            time.sleep(max(waiting * _BITS_PER_BYTE / port.baudrate, _DRAIN_POLL_S))
