@@ -99,11 +99,10 @@ class Decoder:
         """`at` itself for a bad header, and past the data for one that is not all there."""
         if len(data) - at < _HEADER.size:
             return at + _HEADER.size
-        length: int
         _, _, _, length, check = _HEADER.unpack_from(data, at)
         if length > self._max_payload_bytes or crc32(data[at : at + _FIELDS.size]) & 0xFFFF != check:
             return at
-        return at + OVERHEAD_BYTES + length
+        return at + OVERHEAD_BYTES + int(length)
 
     def _skip(self, count: int) -> None:
         self.skipped_bytes += count
