@@ -67,6 +67,7 @@ def _render(findings: Findings, options: Options, written: bool) -> str:
         machine=dataset.examples[0].wiring.machine.name,
         simulated_recordings=sum(example.wiring.simulated for example in dataset.examples),
         points=describe_points([example.point for example in dataset.examples]),
+        trained_points=describe_points(info.points),
         doubts=[*data_checks.sensor_doubts(dataset), *data_checks.doubts(dataset)],
         roc=figures.roc(network.finest) if network else None,
         code_map=pictures.code_map(dataset, findings.mapped, options.seed),

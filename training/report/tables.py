@@ -29,7 +29,9 @@ class Alarms:
     missed: int
     faulty: int
     needless: int
-    """Healthy captures that were called a fault or `unknown`."""
+    """Healthy captures that were called a fault."""
+    doubted: int
+    """Healthy captures that were called `unknown`."""
     healthy: int
 
 
@@ -63,7 +65,8 @@ def alarms(evaluation: Evaluation) -> Alarms:
     return Alarms(
         missed=sum(verdicts.falsely_healthy for verdicts in faulty),
         faulty=sum(verdicts.captures for verdicts in faulty),
-        needless=sum(verdicts.captures - verdicts.right for verdicts in healthy),
+        needless=sum(verdicts.other_fault for verdicts in healthy),
+        doubted=sum(verdicts.unknown for verdicts in healthy),
         healthy=sum(verdicts.captures for verdicts in healthy),
     )
 

@@ -107,7 +107,7 @@ def test_a_model_scored_on_its_training_data_is_not_called_held_out(gearwatch, m
     result = gearwatch("evaluate", manifest, "--model", trained[2], "--report", tmp_path, "--json")
     assert (tmp_path / "report.html").read_text() == "my own notes"
     page = Page(tmp_path / json.loads(result.stdout)["report"])
-    assert "The model was trained on 6 of these 6 recordings" in page.text
+    assert "The model was trained on 6 of the recordings" in page.text
     assert "Held-out accuracy" not in page.text
     assert "baselines" not in page.tables
 
