@@ -72,6 +72,10 @@ class Dataset:
         return np.concatenate([example.signatures for example in self.examples])
 
     @cached_property
+    def rms_g(self) -> Float32:
+        return np.concatenate([example.rms_g for example in self.examples])
+
+    @cached_property
     def capture_recordings(self) -> Indices:
         return _repeat([len(example.inputs) for example in self.examples])
 

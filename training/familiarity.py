@@ -59,8 +59,8 @@ class _Stretches:
         """Each capture less the rest of its stretch or, if all are alone, less the nearest other capture."""
         sizes = np.bincount(self.numbers)[self.numbers, np.newaxis].astype(np.float32)
         if (shared := sizes[:, 0] > 1).any():
-            own = (self.signatures - self.references[self.numbers])[shared]
-            residuals: Float32 = own * sizes[shared] / (sizes[shared] - 1)
+            residuals: Float32 = (self.signatures - self.references[self.numbers])[shared]
+            residuals *= sizes[shared] / (sizes[shared] - 1)
             return residuals
         evenly = np.ones(self.signatures.shape[1], np.float32)
         nearest = [distances_db(row, self.signatures, evenly).argsort()[1] for row in self.signatures]

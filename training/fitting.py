@@ -84,6 +84,7 @@ def fit_model(
         simulated=any(example.wiring.simulated for example in examples),
         recordings=tuple(example.fingerprint for example in examples),
         points=tuple(points),
+        least_rms_g=tuple(dataset.rms_g[captures].min(axis=0).tolist()),
         familiarity=fit_familiarity(dataset, captures, present),
         known_answers=_known_answers(Network(graph.serialise(b"")), scaled, dataset.layout),
         held_out=held_out,

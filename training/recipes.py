@@ -26,8 +26,8 @@ SPECTRUM = Settings(
     hidden=(1000, 500, 200, 8),
     sparsity=Sparsity(rho=0.2, beta=0.1),
     decay=0,
-    pretraining=Adam(epochs=8, steps=10, rate=1e-3, shrinkage=0.01),
-    fine_tuning=Adam(epochs=30, steps=16, rate=1e-3, shrinkage=0.01),
+    pretraining=Adam(epochs=8, steps=10, rate=0.04, shrinkage=0.01),
+    fine_tuning=Adam(epochs=30, steps=16, rate=0.04, shrinkage=0.01),
     patience=10,
 )
 

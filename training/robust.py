@@ -23,13 +23,14 @@ SETTINGS = Settings(
     hidden=(64, 24),
     sparsity=Sparsity(rho=0.3, beta=1),
     decay=0,
-    pretraining=Adam(epochs=10, steps=15, rate=1e-3),
-    fine_tuning=Adam(epochs=40, steps=40, rate=3e-3, shrinkage=0.1),
+    pretraining=Adam(epochs=10, steps=15, rate=0.03),
+    fine_tuning=Adam(epochs=40, steps=40, rate=0.1, shrinkage=0.1),
     patience=40,
 )
-_LEAD = 5.0
+_LEAD = 3.0
 """The logit by which the teacher typically prefers the true label, for the label where that is least."""
-_NOISE = 1.0
+_NOISE = 3.0
+"""In standard deviations of each input. With less, the network copies the teacher only near the data."""
 _RESOLUTION_HZ = 65
 _MOST_ROWS = 3000
 _CHECK_ROWS = 512
@@ -44,8 +45,10 @@ def experts_for(front_end: ThreeViews, width: int) -> list[Expert]:
     ripple, floor, pulses = np.split(columns, np.cumsum(front_end.widths)[:-1], axis=1)
     return [
         Expert(ripple, bands=6, ridge=0.4, levelling=1, total_spread=True),
-        Expert(ripple, bands=6, ridge=1.5, levelling=0.3),
+        Expert(ripple, bands=4, ridge=0.2, levelling=1, total_spread=True),
+        Expert(ripple, bands=4, ridge=1.5, levelling=0.3),
         Expert(floor, bands=1, ridge=0.3),
+        Expert(floor, bands=1, ridge=0.3, levelling=1, total_spread=True),
         Expert(pulses, bands=1, ridge=0.3),
     ]
 
@@ -72,4 +75,5 @@ def learn_robust(material: Material, rng: np.random.Generator, progress: Progres
     (*encoders, top), curve = fine_tune(
         encoders, lesson, len(inputs), check, SETTINGS, rng, progress.part("fine-tuning", 0.2, 1)
     )
-    return Learned(scaling, tuple(encoders), top, (*curves, curve), np.concatenate((inputs, check[0])))
+    # At another speed or load, inputs lie further from the mean than in training.
+    return Learned(scaling, tuple(encoders), top, (*curves, curve), np.concatenate((inputs, 2 * inputs)))

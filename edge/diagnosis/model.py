@@ -49,6 +49,7 @@ class Model:
         self.info = info
         self.network = network
         self.faults = faults_of(info.labels)
+        self.least_rms_g: Mapping[str, float] = dict(zip(info.channels, info.least_rms_g, strict=True))
         self._has_part = np.array(
             [[fault in parts_of(label) for label in info.labels] for fault in self.faults], np.float32
         )

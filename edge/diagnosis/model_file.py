@@ -106,6 +106,8 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     """A fingerprint of each training recording."""
     points: tuple[OperatingPoint, ...]
     """The operating points at which the model has seen the healthy machine."""
+    least_rms_g: tuple[float, ...]
+    """Of each channel, over the training captures and without the DC offset."""
     familiarity: Familiarity
     known_answers: KnownAnswers
     held_out: Scores | None = None

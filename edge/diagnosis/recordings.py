@@ -47,8 +47,7 @@ def fitted_entry(entry: Entry, model: Model, warn: Callable[[str], None]) -> Ent
     if entry.machine is not None:
         return entry
     machine, columns = model.info.machine, open_raw(entry.path).header.columns
-    sources = [part.source for part in (*machine.channels, machine.tachometer) if part is not None]
-    numbers = [source for source in sources if isinstance(source, int)]
+    numbers = [source for source in machine.sources if isinstance(source, int)]
     if numbers and max(numbers) + 1 != len(columns):
         return entry
     if machine != plain_machine(len(columns)):

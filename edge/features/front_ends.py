@@ -17,7 +17,7 @@ from edge.features.time_entropy import WINDOW, time_entropy_features, windows_of
 from edge.features.transform import forward
 
 USABLE_BAND = 7 / 8
-"""Of half the sample rate. What lies above belongs to the anti-alias filter, and differs between recorders."""
+"""Of half the sample rate. What lies above is the anti-alias filter's, and differs between recorders."""
 
 _LEAST_POWER_G2 = 1e-30
 _FLOOR_POOL = 16

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 from edge.cli.options import FILE
 from edge.errors import naming
 from edge.text import printable
-from training.cli.shared import describe_scores, progress_bar, score_fields, training_options
+from training.cli.shared import describe_scores, make_folder, progress_bar, score_fields, training_options
 from training.options import Options
 
 
@@ -47,6 +47,8 @@ def evaluate(
         options = Options(info.recipe, info.head, info.channels, info.seed, None)
         _refuse_contradictions(options)
     entries = read_manifest(manifest, machine_path)
+    if report_folder:
+        make_folder(report_folder)
     with progress_bar() as (progress, warn), naming(manifest):
         if model_path:
             evaluation = evaluate_model(entries, model_path.read_bytes(), progress, warn)

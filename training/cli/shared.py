@@ -1,13 +1,17 @@
 """What `train` and `evaluate` have in common: options, the progress bar and the wording of scores."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from edge.cli.options import FILE, FOLDER, channels_option, json_option, machine_option
+from edge.errors import InputError
 from edge.text import printable
 from training.options import HEAD_NAMES, RECIPE_NAMES, Options
 from training.progress import Progress
@@ -42,11 +46,16 @@ def training_options(command: _Command) -> _Command:
     return command
 
 
+def make_folder(folder: Path) -> None:
+    """Before the training, so that a bad path does not cost its minutes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{folder}: this folder cannot be written to. Give another.")
+
+
 @contextmanager
 def progress_bar() -> Iterator[tuple[Progress, Callable[[str], None]]]:
     """A bar on standard error if that is a terminal, and a function that shows each warning once above it."""
-    import sys
-
     from tqdm import tqdm
 
     layout = "{percentage:3.0f}%|{bar:20}| {elapsed} {desc}"

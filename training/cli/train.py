@@ -1,7 +1,6 @@
 """`gearwatch train`."""
 
 import json
-import os
 from pathlib import Path
 
 import click
@@ -9,7 +8,7 @@ import click
 from edge.cli.options import FILE
 from edge.errors import InputError, naming
 from edge.text import printable
-from training.cli.shared import describe_scores, progress_bar, score_fields, training_options
+from training.cli.shared import describe_scores, make_folder, progress_bar, score_fields, training_options
 from training.options import Options
 
 
@@ -39,6 +38,7 @@ def train(
     The recipe is first scored on held-out recordings, then fitted to all of them.
     """
     from edge.recordings.manifest import read_manifest
+    from edge.storage.files import replace_file
     from training.pipeline import train_model
 
     if hold_out == "windows":
@@ -48,9 +48,11 @@ def train(
     options = Options(recipe, head, channels, seed, None if hold_out == "none" else hold_out)
     entries = read_manifest(manifest, machine_path)
     _check_output(output)
+    if report_folder:
+        make_folder(report_folder)
     with progress_bar() as (progress, warn), naming(manifest):
         training = train_model(entries, options, progress, warn)
-    _replace(output, training.content)
+    replace_file(output, training.content)
     fields: dict[str, object] = {"model": str(output), "labels": training.dataset.labels}
     lines = [f"Wrote {output}: {recipe} with {head}, {len(training.content) / 1000:,.0f} kB."]
     if training.held_out:
@@ -79,19 +81,4 @@ def _check_output(path: Path) -> None:
             start = file.read(8) if path.is_file() else b"no file"
         if start and start[4:] != b"TFL3":
             raise InputError(f"{path}: it exists and is not a model. Give another name with -o.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"{path}: its folder cannot be written to. Give another with -o.")
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """A failed write leaves the former model whole."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    make_folder(path.parent)

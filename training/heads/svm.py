@@ -12,7 +12,7 @@ from training.export.quantise import add_softmax
 from training.heads.dense import calibrated
 from training.ssae.layers import Dense, Floats, softmax
 
-_LOG10_BOUNDS = np.array([[-1.0, -1.0], [1.5, 1.0]])
+_LOG10_BOUNDS = np.array([[-1.0, -0.5], [0.5, 1.0]])
 """Of C and of gamma times the codes' variance. A larger C gives weights that cancel, and int8 loses them."""
 _SEARCH_ROWS = 450
 _FIT_ROWS = 2000

@@ -1,13 +1,16 @@
 """Optimisers. Each changes a flat vector in place and yields the training cost after every epoch."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from edge.arrays import Indices
 from training.ssae.layers import Floats
+
+_BLOCK = 32768
 
 Cost = Callable[[Floats, Indices | slice], tuple[float, Floats]]
 """The cost and its gradient at a vector, over some rows of the data."""
@@ -19,7 +22,9 @@ class ScaledConjugateGradient:
 
     epochs: int
 
-    def run(self, cost: Cost, flat: Floats, rows: int, rng: np.random.Generator) -> Iterator[float]:
+    def run(
+        self, cost: Cost, flat: Floats, sizes: Sequence[int], rows: int, rng: np.random.Generator
+    ) -> Iterator[float]:
         everything = slice(None)
         value, gradient = cost(flat, everything)
         direction, damping, moved = -gradient, 1e-6, True
@@ -61,21 +66,24 @@ class Adam:
     epochs: int
     steps: int
     rate: float
+    """Divided by the root of each layer's inputs, so that a narrow layer learns as fast as a wide one."""
     batch: int = 64
     shrinkage: float = 0.0
     """Weight decay apart from the gradient, as a multiple of the rate."""
 
-    def run(self, cost: Cost, flat: Floats, rows: int, rng: np.random.Generator) -> Iterator[float]:
+    def run(
+        self, cost: Cost, flat: Floats, sizes: Sequence[int], rows: int, rng: np.random.Generator
+    ) -> Iterator[float]:
         mean, square, total = np.zeros_like(flat), np.zeros_like(flat), self.epochs * self.steps
+        blocks = list(_blocks(sizes))
         for epoch in range(self.epochs):
             values = []
             for step in range(epoch * self.steps + 1, (epoch + 1) * self.steps + 1):
                 value, gradient = cost(flat, rng.choice(rows, self.batch, replace=rows < self.batch))
                 values.append(value)
                 rate = self.rate * (1 + math.cos(math.pi * (step - 1) / total)) / 2
-                for start in range(0, len(flat), _BLOCK):
-                    block = slice(start, start + _BLOCK)
-                    self._update(flat[block], gradient[block], mean[block], square[block], step, rate)
+                for block, share in blocks:
+                    self._update(flat[block], gradient[block], mean[block], square[block], step, rate * share)
             yield float(np.mean(values))
 
     def _update(
@@ -96,7 +104,13 @@ class Adam:
         flat -= gradient
 
 
-_BLOCK = 32768
-"""Values per update: four such blocks stay in the cache through all of an update's passes."""
+def _blocks(sizes: Sequence[int]) -> Iterator[tuple[slice, float]]:
+    """Stretches of the flat vector that stay in the cache through an update, with their share of the rate."""
+    end = 0
+    for inputs, units in pairwise(sizes):
+        first, end = end, end + (inputs + 1) * units
+        for start in range(first, end, _BLOCK):
+            yield slice(start, min(start + _BLOCK, end)), 1 / math.sqrt(inputs)
+
 
 Optimiser = ScaledConjugateGradient | Adam

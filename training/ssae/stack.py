@@ -67,7 +67,7 @@ def _pretrain_layer(
         return autoencoder_cost(flat, sizes, inputs[rows], settings.sparsity, settings.decay)
 
     costs = []
-    for value in settings.pretraining.run(cost, flat, len(inputs), rng):
+    for value in settings.pretraining.run(cost, flat, sizes, len(inputs), rng):
         costs.append(value)
         progress(len(costs) / settings.pretraining.epochs)
     encoder, decoder = unflatten(flat, sizes)
@@ -92,7 +92,7 @@ def fine_tune(
     *encoders, top = unflatten(flat, sizes)
     cost: Cost = lambda flat, rows: classifier_cost(flat, sizes, *lesson(rows), settings.decay)  # noqa: E731
     best, costs, checks = flat.copy(), [], []
-    for value in settings.fine_tuning.run(cost, flat, rows, rng):
+    for value in settings.fine_tuning.run(cost, flat, sizes, rows, rng):
         costs.append(value)
         checks.append(cross_entropy(top(encode(encoders, inputs)), targets))
         progress(len(costs) / settings.fine_tuning.epochs)
