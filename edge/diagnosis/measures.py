@@ -12,10 +12,11 @@ from functools import lru_cache, partial
 import numpy as np
 
 from edge.arrays import Float64
-from edge.features.bearings import Defect, LineSearch, defects
-from edge.features.envelope import BANDS, Envelopes, bands_hz
+from edge.features.bearings import LineSearch
+from edge.features.envelope import BANDS, Envelopes, band_words, bands_hz
 from edge.features.gears import GearedShaft, GearIndicators, geared_shafts
 from edge.features.indicators import Broadband, Readings
+from edge.features.line_sources import Defect, defects
 from edge.machine import Bearing, Machine
 
 
@@ -41,6 +42,8 @@ BEARING = Kind("bearing", (6.0,), 1.2, slice(None))
 NOISE_LINE_DB = 5.0
 """The best of a search through mere noise. Weaker values count as this, since they say nothing."""
 _NOISE_PEAK_DB = 11.0
+_LOST_MESH_DB = 15.0
+"""Past this sideband ratio the mesh tone is hardly above its sidebands, and dividing by it gives noise."""
 _SPECTRUM_SHARE = 0.9
 _LEAST_G2 = 1e-14
 
@@ -85,13 +88,9 @@ def parts(machine: Machine) -> list[Part]:
     ]
 
 
-def gear_name(shaft: GearedShaft) -> str:
-    return f"{shaft.name} shaft gear{'s' if len(shaft.teeth) > 1 else ''}"
-
-
 @lru_cache(maxsize=256)
 def _gear_part(shaft: GearedShaft) -> Part:
-    return Part(GEARS, gear_name(shaft), _numbers(shaft.ratio, *shaft.teeth, 0, *shaft.foreign_orders))
+    return Part(GEARS, shaft.part, _numbers(shaft.ratio, *shaft.teeth, 0, *shaft.foreign_orders))
 
 
 @lru_cache(maxsize=256)
@@ -136,11 +135,6 @@ def _times(rise_db: float) -> str:
     return f"{10 ** (rise_db / 20):.1f} times its baseline"
 
 
-def band_words(rate_hz: float, band: int) -> str:
-    low_hz, high_hz = bands_hz(rate_hz)[band]
-    return f"{low_hz / 1000:.2g} to {high_hz / 1000:.2g} kHz"
-
-
 def _broadband(broadband: Broadband, rate_hz: float) -> Iterator[Measure]:
     power_g2 = broadband.power_g2.astype(np.float64) + _LEAST_G2
     points = power_g2.shape[1] - 1
@@ -180,7 +174,7 @@ def _shape_words(band_hz: float, values_db: Float64, number: int, healthy_db: Fl
     change_db = values_db - healthy_db
     return Remark(
         f"its shape is {np.sqrt(np.mean(change_db**2)):.1f} dB RMS from the baseline, "
-        f"most near {(number + 1) * band_hz / 1000:.2g} kHz ({change_db[number]:+.0f} dB)"
+        f"most ({change_db[number]:+.0f} dB) near {(number + 1) * band_hz / 1000:.2g} kHz"
     )
 
 
@@ -209,6 +203,7 @@ def _gear_values_db(gears: GearIndicators) -> Float64:
     columns = (gears.fm4, gears.m6a, gears.residual_m4, gears.fm0, gears.sideband_ratio, gears.residual_m2)
     values_db = _decibels(np.column_stack(columns))
     values_db[:, :2] = np.maximum(values_db[:, :2], _decibels(np.array([3.0, 15.0])))
+    values_db[:, 4] = np.minimum(values_db[:, 4], _LOST_MESH_DB)
     return values_db
 
 
@@ -225,7 +220,8 @@ def _gear_words(gears: GearIndicators, row: int, number: int, healthy_db: Float6
     )[number]
     words = f"{name} {value:.3g} against a baseline of {usual:.3g}"
     # Only a peak at one angle of the shaft points at a tooth. Wear and misalignment raise the others too.
-    if gears.fm4[row] >= healthy[0] * 10 ** (GEARS.floors_db[0] / 20) or number < 2:
+    peaked = number < 2 or gears.fm4[row] >= healthy[0] * 10 ** (GEARS.floors_db[0] / 20)
+    if peaked and gears.impact(row).repeats:
         return Remark(f"an impact once a turn, {words}", "tooth")
     return Remark(words)
 
@@ -235,7 +231,7 @@ def _line_words(
 ) -> Remark:
     defect, band = known[number // BANDS], number % BANDS
     words = f"envelope line {_times(values_db[number] - healthy_db[number])}"
-    lines = search.lines(defect, row, band)
+    lines = search.lines(defect, row, band, 10 ** (values_db[number] / 20) / 2)
     line = min(
         lines, key=lambda line: abs(20 * math.log10(line.prominence) - values_db[number]), default=None
     )

@@ -26,6 +26,11 @@ def bands_hz(rate_hz: float) -> list[tuple[float, float]]:
     return [(top_hz / 2 ** (step + 1), top_hz / 2**step) for step in reversed(range(BANDS))]
 
 
+def band_words(rate_hz: float, band: int) -> str:
+    low_hz, high_hz = bands_hz(rate_hz)[band]
+    return f"{low_hz / 1000:.2g} to {high_hz / 1000:.2g} kHz"
+
+
 @dataclass(frozen=True, eq=False)
 class Envelopes:
     transform: Transform

@@ -14,6 +14,7 @@ MESH_HARMONICS = 5
 SIDEBANDS = 6
 
 _EDGE_WEIGHT = np.float32(1e-3)
+_REPEAT_DOUBT = 0.6
 _TINY = 1e-30
 
 
@@ -24,6 +25,10 @@ class GearedShaft:
     teeth: tuple[int, ...]
     foreign_orders: tuple[float, ...]
     """Other meshes and faster shafts, as orders of this shaft. Where whole, no average removes them."""
+
+    @property
+    def part(self) -> str:
+        return f"{self.name} shaft gear{'s' if len(self.teeth) > 1 else ''}"
 
 
 def geared_shafts(machine: Machine) -> list[GearedShaft]:
@@ -46,13 +51,14 @@ class SynchronousAverage:
     def __init__(self, shaft: GearedShaft, channels: int, highest_order: int) -> None:
         self.shaft = shaft
         self.top_order = min(MESH_HARMONICS * shaft.teeth[-1] + SIDEBANDS, highest_order)
-        points = points_per_turn(self.top_order)
-        self._sums_g = np.zeros((channels, points))
-        self._weights = np.zeros((1, points))
+        # Even and odd turns are kept apart, to tell what comes every turn from a single knock.
+        self._points = points_per_turn(self.top_order)
+        self._sums_g = np.zeros((channels, 2 * self._points))
+        self._weights = np.zeros((1, 2 * self._points))
 
     def add(self, whole: Transform, turning: Turning) -> None:
         start, samples_g = track(whole, turning, self.top_order)
-        points, count = self._weights.shape[1], samples_g.shape[1]
+        points, count = self._points, samples_g.shape[1]
         # The fade and the filter spoil a capture's ends, so they count only where no other turn has been.
         edge_s = FADE_S + 8 / (self.top_order * turning.speed_hz)
         edge = min(round(edge_s * turning.speed_hz * points), count // 8)
@@ -60,11 +66,17 @@ class SynchronousAverage:
         for rows, total in ((samples_g, self._sums_g), (weights, self._weights)):
             rows[:, :edge] *= _EDGE_WEIGHT
             rows[:, count - edge :] *= _EDGE_WEIGHT
-            _fold(rows, start, total)
+            _fold(rows, start % (2 * points), total)
 
     def turn_g(self) -> Float64:
         """A row per channel."""
-        return self._sums_g / np.maximum(self._weights, _TINY)
+        sums_g, weights = (np.add(*np.hsplit(total, 2)) for total in (self._sums_g, self._weights))
+        return np.asarray(sums_g / np.maximum(weights, _TINY))
+
+    def doubt_g(self, row: int) -> Float64:
+        """Half the difference between the averages of the even and the odd turns."""
+        even_g, odd_g = np.split(self._sums_g[row] / np.maximum(self._weights[0], _TINY), 2)
+        return np.asarray((even_g - odd_g) / 2)
 
 
 def _fold(rows: Float32, start: int, total: Float64) -> None:
@@ -76,11 +88,22 @@ def _fold(rows: Float32, start: int, total: Float64) -> None:
     total[:, :tail] += rows[:, head + turns * points :]
 
 
+@dataclass(frozen=True)
+class Impact:
+    """The tooth's width of a turn in which the difference signal is strongest."""
+
+    rms_g: float
+    contrast: float
+    """Over the median of all such stretches."""
+    repeats: bool
+    """It is in the even and the odd turns alike."""
+
+
 @dataclass(frozen=True, eq=False)
 class GearIndicators:
     """Of one shaft, with a value or a row per channel."""
 
-    shaft: GearedShaft
+    average: SynchronousAverage
     turns: float
     average_g: Float64
     difference_g: Float64
@@ -91,6 +114,18 @@ class GearIndicators:
     """Of the shaft's gear that has the higher one."""
     residual_m2: Float64
     residual_m4: Float64
+
+    @property
+    def shaft(self) -> GearedShaft:
+        return self.average.shaft
+
+    def impact(self, row: int) -> Impact:
+        rms_g = _rms_over_a_tooth(self.difference_g[row], self.shaft.teeth[0])
+        doubts_g = _rms_over_a_tooth(self.average.doubt_g(row), self.shaft.teeth[0])
+        at = int(rms_g.argmax())
+        doubt_g = doubts_g[at * len(doubts_g) // len(rms_g)]
+        contrast = rms_g[at] / max(float(np.median(rms_g)), _TINY)
+        return Impact(float(rms_g[at]), float(contrast), bool(doubt_g < _REPEAT_DOUBT * rms_g[at]))
 
     def na4_star(self, healthy_residual_m2: Float64) -> Float64:
         return self.residual_m4 / np.maximum(healthy_residual_m2**2, _TINY**2)
@@ -115,7 +150,7 @@ def gear_indicators(average: SynchronousAverage, turns: float) -> GearIndicators
     residual_g2, difference_g2 = residual_g**2, difference_g**2
     shape = difference_g2 / np.maximum(difference_g2.mean(axis=1, keepdims=True), _TINY)
     return GearIndicators(
-        shaft,
+        average,
         turns,
         average_g,
         difference_g,
@@ -126,6 +161,12 @@ def gear_indicators(average: SynchronousAverage, turns: float) -> GearIndicators
         residual_m2=residual_g2.mean(axis=1),
         residual_m4=(residual_g2**2).mean(axis=1),
     )
+
+
+def _rms_over_a_tooth(turn_g: Float64, teeth: int) -> Float64:
+    width = max(len(turn_g) // teeth, 1)
+    sums = np.cumsum(np.concatenate((turn_g, turn_g[:width])) ** 2)
+    return np.sqrt((sums[width:] - sums[:-width]) / width)
 
 
 def _harmonics(fundamentals: tuple[float, ...], top: int) -> NDArray[np.bool_]:

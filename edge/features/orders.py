@@ -17,13 +17,13 @@ _OVERSAMPLING = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Turning:
-    """How one shaft turned during the part of a capture that has not been seen before."""
+    """How one shaft turned during a capture."""
 
     rotation: Rotation
     ratio: float
     """This shaft's speed over that of the speed shaft."""
     rate_hz: float
-    frames: range
+    frames: int
 
     @property
     def speed_hz(self) -> float:
@@ -35,15 +35,15 @@ def points_per_turn(top_order: float) -> int:
 
 
 def track(signal: Transform, turning: Turning, top_order: float) -> tuple[int, Float32]:
-    """`signal` up to `top_order` at `points_per_turn`, and the place of its first point within a turn."""
+    """`signal` up to `top_order` at `points_per_turn`, and the number of its first point."""
     points = points_per_turn(top_order)
     knots = turning.rotation.frames
     angles = turning.rotation.turns * (turning.ratio * points)
-    first, end = map(math.ceil, np.interp((turning.frames.start, turning.frames.stop), knots, angles))
+    first, end = map(math.ceil, np.interp((0, turning.frames), knots, angles))
     smooth = _low_passed(signal, top_order * turning.speed_hz)
     per_frame = smooth.shape[1] / (signal.period_s * turning.rate_hz)
     positions = np.interp(np.arange(first, end, dtype=np.float64), angles, knots * per_frame)
-    return first % points, interpolate(smooth, positions)
+    return first, interpolate(smooth, positions)
 
 
 def _low_passed(signal: Transform, top_hz: float) -> Float32:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from edge.capture import Capture
-from edge.features.bearings import LineSearch, line_sources, top_order
+from edge.features.bearings import LineSearch, top_order
 from edge.features.envelope import EnvelopeRecord, Envelopes
 from edge.features.gears import GearIndicators, SynchronousAverage, gear_indicators, geared_shafts
+from edge.features.line_sources import line_sources
 from edge.features.orders import ROLL_OFF, Turning
 from edge.features.rotation import Rotation
 from edge.features.transform import transform
@@ -50,9 +51,10 @@ class Gathering:
         self._shaft = shaft
         self._measured = rotation.measured
         self._speed_hz = rotation.speed_hz * shaft.ratio
-        self._first_index = self._next_index = capture.first_index
+        self._next_index = capture.first_index
         self._usable = (True,) * len(capture.samples_g)
         self._captures = 0
+        self._duration_s = 0.0
         self.turns = 0.0
         self._average = self._record = None
         highest_order = capture.rate_hz / 2 / ROLL_OFF / self._speed_hz
@@ -64,8 +66,7 @@ class Gathering:
     def goes_on_with(self, capture: Capture, rotation: Rotation | None) -> bool:
         return (
             rotation is not None
-            and self._first_index < capture.first_index <= self._next_index
-            and self._next_index < capture.first_index + capture.frames
+            and capture.first_index == self._next_index
             and rotation.measured == self._measured
             and (rotation.continuous or not rotation.measured)
             and abs(rotation.speed_hz * self._shaft.ratio / self._speed_hz - 1) <= _SPEED_SPAN
@@ -74,25 +75,29 @@ class Gathering:
     def add(
         self, capture: Capture, rotation: Rotation, envelope: Envelopes, usable: tuple[bool, ...]
     ) -> None:
-        unseen = range(self._next_index - capture.first_index, capture.frames)
-        turning = Turning(rotation, self._shaft.ratio, capture.rate_hz, unseen)
+        turning = Turning(rotation, self._shaft.ratio, capture.rate_hz, capture.frames)
         if self._average:
             self._average.add(transform(capture), turning)
         if self._record:
             self._record.add(envelope, turning)
-        self._first_index, self._next_index = capture.first_index, capture.first_index + capture.frames
+        self._next_index += capture.frames
         self._usable = tuple(a and b for a, b in zip(self._usable, usable, strict=True))
         self._captures += 1
-        self.turns += turning.speed_hz * len(unseen) / capture.rate_hz
+        self._duration_s += capture.duration_s
+        self.turns += turning.speed_hz * capture.duration_s
 
     def reading(self) -> ShaftReading:
-        shaft = self._shaft
+        shaft, speed_hz = self._shaft, self.turns / self._duration_s
         gears = gear_indicators(self._average, self.turns) if self._average else None
-        lines = LineSearch(self._record.spectrum(), shaft.sources, self._measured) if self._record else None
+        lines = (
+            LineSearch(self._record.spectrum(), shaft.sources, speed_hz, self._measured)
+            if self._record
+            else None
+        )
         return ShaftReading(
             shaft.name,
             shaft.ratio,
-            self._speed_hz,
+            speed_hz,
             self.turns,
             self._captures,
             self._usable,

@@ -1,0 +1,105 @@
+"""`gearwatch analyze`."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.cli.options import FILE, FOLDER, json_option, machine_option
+from edge.errors import InputError
+from edge.text import printable
+
+if TYPE_CHECKING:
+    from edge.recordings.manifest import Entry
+
+
+@click.command()
+@click.argument("paths", metavar="FILE...|MANIFEST", type=FILE, nargs=-1, required=True)
+@click.option(
+    "--speed-hz",
+    type=click.FloatRange(0, math.inf, min_open=True, max_open=True),
+    metavar="HZ",
+    help="Turns per second of the speed shaft, where there is no tachometer.  [default: the manifest's]",
+)
+@click.option("--figures", is_flag=True, help="Also print the levels and every indicator.")
+@click.option("--plots", type=FOLDER, help="Write PNG plots to this folder. Needs the training extra.")
+@click.option("--trend-only", is_flag=True, help="With --plots: leave out the sheet of each recording.")
+@machine_option
+@json_option
+def analyze(
+    paths: tuple[Path, ...],
+    speed_hz: float | None,
+    figures: bool,
+    plots: Path | None,
+    trend_only: bool,
+    machine_path: Path | None,
+    as_json: bool,
+) -> None:
+    """Look for gear and bearing faults in recordings, with no model and no baseline.
+
+    The exit status is 1 if a file could not be examined.
+    """
+    from importlib.metadata import entry_points
+
+    import msgspec
+
+    from edge.diagnosis.analysis import analyze_entry
+    from edge.diagnosis.analysis_report import Reporter, text_lines
+
+    if speed_hz is not None and math.isnan(speed_hz):
+        raise click.BadParameter("it is not a number.", param_hint="--speed-hz")
+    if trend_only and not plots:
+        raise click.UsageError("--trend-only needs --plots.")
+    entries = _entries(paths, machine_path, speed_hz)
+    if trend_only and sum(entry.time_s is not None for entry in entries) < 2:
+        raise InputError("a trend needs two recordings or more with a `time`. Add that column to a manifest.")
+    plotter = None
+    if plots:
+        plotter = entry_points(group="gearwatch.plots")["analysis"].load()(plots, sheets=not trend_only)
+    reporter, failed = Reporter(), False
+    for entry in entries:
+        try:
+            analysis = analyze_entry(entry, plotter.watcher() if plotter else None)
+        except (InputError, OSError) as error:
+            click.echo(printable(f"Error: {error}"), err=True)
+            failed = True
+            continue
+        report = reporter.report(analysis)
+        if as_json:
+            click.echo(msgspec.json.encode(report))
+            for note in (*report.problems, *(f"not examined: {note}" for note in report.not_examined)):
+                click.echo(printable(f"Warning: {entry.file}: {note}"), err=True)
+        else:
+            click.echo("\n".join(map(printable, text_lines(report, figures))))
+        if plotter:
+            plotter.add(analysis, report)
+    if plotter:
+        click.echo(printable(f"Wrote {plotter.finish()} plots to {plots}"), err=True)
+    if failed:
+        raise SystemExit(1)
+
+
+def _entries(paths: Sequence[Path], machine_path: Path | None, speed_hz: float | None) -> "list[Entry]":
+    """A file that is named directly takes its speed from the manifest beside it."""
+    from dataclasses import replace
+    from functools import cache
+
+    from edge.recordings.manifest import FILE_NAME, read_entries, read_manifest
+
+    @cache
+    def listed_hz(folder: Path) -> dict[Path, float | None]:
+        try:
+            return {each.path: each.speed_hz for each in read_manifest(folder / FILE_NAME, machine_path)}
+        except InputError:  # Nobody asked for this manifest. The report says if a speed is lacking.
+            return {}
+
+    return [
+        replace(
+            each,
+            speed_hz=speed_hz
+            or (each.speed_hz if each.cells else listed_hz(each.path.parent).get(each.path)),
+        )
+        for each in read_entries(paths, machine_path)
+    ]

@@ -1,0 +1,1 @@
+"""Plots for `gearwatch analyze`."""
