@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 
 KERNELS = Path("edge/kernels")
 # No -march: each vector path names its own instructions and is chosen at run time.
+# No contraction: every path must round a tolerance and a distance alike.
 FLAGS = (
     ["/std:c11"]
     if sys.platform == "win32"

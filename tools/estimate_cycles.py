@@ -68,12 +68,12 @@ def cycles(target: Target, instructions: Sequence[str], passes: int) -> float:
 def inner_loops(assembly: str, function: str) -> Iterator[list[str]]:
     """The stretches that end in a jump back to their own label, and hold no other such stretch."""
     body = re.findall(rf"^{function}[.\w]*:$(.*?)\.cfi_endproc", assembly, re.MULTILINE | re.DOTALL)[0]
-    lines = [line.strip() for line in body.splitlines() if not line.startswith("\t.")]
+    lines = [line.strip() for line in body.splitlines() if not re.match(r"\t\.|\s*(#|//|$)", line)]
     labels: dict[str, int] = {}
     for number, line in enumerate(lines):
         if line.endswith(":"):
             labels[line[:-1]] = number
-        elif line and (start := labels.get(line.split()[-1])) is not None:
+        elif (start := labels.get(line.split()[-1])) is not None:
             yield [line for line in lines[start : number + 1] if not line.endswith(":")]
             labels.clear()
 

@@ -9,6 +9,8 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uintptr_t
 from libc.stdlib cimport free
 
+import sys
+
 from edge.errors import InputError
 
 
@@ -37,6 +39,10 @@ cdef const Path *usable[MAX_PATHS]
 cdef int usable_count = gearwatch_usable_paths(usable)
 cdef const Path *in_use = usable[0]
 cdef dict plans = {}
+# NumPy spells out the native byte order in arrays that came from a file or were swapped.
+cdef frozenset FLOAT_FORMATS = frozenset(
+    [b"f", b"d", b"=f", b"=d"] + ([b"<f", b"<d"] if sys.byteorder == "little" else [b">f", b">d"])
+)
 
 
 def usable_paths():
@@ -66,7 +72,7 @@ cdef class Samples:
         PyObject_GetBuffer(array, &self.view, PyBUF_RECORDS_RO)
         cdef Py_buffer *view = &self.view
         cdef int last = view.ndim - 1
-        if last not in (0, 1) or view.format[0] not in b"fd" or not view.shape[last]:
+        if last not in (0, 1) or <bytes>view.format not in FLOAT_FORMATS or not view.shape[last]:
             raise TypeError("expected rows of native float32 or float64")
         self.rows.first = <const char *>view.buf
         self.rows.rows = view.shape[0] if last else 1
@@ -107,7 +113,7 @@ cdef extern from *:
 
 cdef int check(Outcome outcome) except -1:
     if outcome == BAD_SAMPLE:
-        raise InputError("the samples hold NaN, infinity or a value too large to square. Cut that stretch out.")
+        raise InputError("the samples hold NaN, infinity or a value too large to square. Cut it out.")
     if outcome == NO_MEMORY:
         raise MemoryError
     return pass_on_exception() if outcome == INTERRUPTED else 0

@@ -17,7 +17,7 @@
 /* Left as a loop, which GCC vectorises more surely than its unrolled body. */
 #define ROLLED _Pragma("GCC unroll 1")
 #else
-#define INLINE static __forceinline
+#define INLINE static inline
 #define STEP static
 #define UNROLLED
 #define UNROLLED_4

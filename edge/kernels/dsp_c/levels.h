@@ -12,8 +12,8 @@ typedef struct {
     double low, high;
 } Range;
 
-#define EACH_VECTOR(i, v, n)                                                                                  \
-    for (ptrdiff_t i = 0; i < (n); i += PARTS)                                                                \
+#define EACH_VECTOR(i, v, n)                                                                                 \
+    for (ptrdiff_t i = 0; i < (n); i += PARTS)                                                               \
     UNROLLED for (int v = 0; v < PART_VECTORS; v++)
 
 INLINE Doubles doubles_at(const double *x, int vector)

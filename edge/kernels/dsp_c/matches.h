@@ -1,26 +1,30 @@
 /* Counts matching templates, a vector of pairs at a time.
  *
  * Think of a square with a bit at row i and column j where samples i and j lie within r. Templates match
- * where m or m + 1 bits line up on a diagonal. The square is taken in blocks of columns, one vector wide. With
- * a block's columns in sorted order, a row is the XOR of two prefix sets, because a sample's neighbours are
- * one run of that order. A diagonal is followed by shifting one row and ANDing the next. Each 64-bit word
- * repeats the last m columns of the word before, so no shift has to cross words. The square is symmetric, so a
- * block takes only the rows up to its own last column. */
+ * where m or m + 1 bits line up on a diagonal. The square is taken in blocks of columns, one vector wide.
+ * With a block's columns in sorted order, a row is the XOR of two prefix sets, because a sample's neighbours
+ * are one run of that order. A diagonal is followed by shifting one row and ANDing the next. Each 64-bit word
+ * repeats the last m columns of the word before, so no shift has to cross words. The square is symmetric, so
+ * a block takes only the rows up to its own last column. */
 enum { MAX_BLOCK_M = 48, MAX_COLUMNS = 64 * WORDS, ROWS_BETWEEN_CHECKS = 1 << 23 };
 
 typedef struct {
     Bits prefix[MAX_COLUMNS + 1]; /* The set of the block's k lowest columns. */
-    uint16_t *prefix_at;          /* By sorted position: the byte offset of the set of columns below it. */
+    uint16_t *prefix_at;          /* By rank: the byte offset of the set of columns below it. */
 } Block;
 
-INLINE void mark_ranks(uint16_t *restrict marks, const uint32_t *ranked, ptrdiff_t count, uint32_t mask, uint32_t from, int32_t width)
+/* Marks the ranks of the samples from `start` to `end`, in whole vectors. */
+INLINE void mark_ranks(uint16_t *restrict marks, Order order, ptrdiff_t n, uint32_t start, uint32_t end)
 {
-    for (ptrdiff_t rank = 0; rank < count; rank++)
-        marks[rank] = (uint16_t)((((ranked[rank] - from) & mask) - width) >> 31) * sizeof(Bits);
+    for (ptrdiff_t rank = 0; rank < (n + 15) / 16 * 16; rank++) {
+        const uint32_t past_start = (order.ranked[rank] - 2 * start) & order.index_mask;
+        marks[rank] = (uint16_t)((past_start - 2 * (end - start)) >> 31) * sizeof(Bits);
+    }
 }
 
 /* Loads go first: a processor may hold a load back until every earlier store has its address. */
-INLINE void put_columns(Bits *prefix, const uint16_t *prefix_with, const Place *places, Bits *cursor, const int count)
+INLINE void put_columns(Bits *prefix, const uint16_t *prefix_with, const Place *places, Bits *cursor,
+                        const int count)
 {
     size_t offsets[8];
     UNROLLED for (int i = 0; i < count; i++)
@@ -35,7 +39,7 @@ STEP void build_block(Block *block, const Order *order, ptrdiff_t n, ptrdiff_t f
     const ptrdiff_t start = first < 0 ? 0 : first;
     const Place *places = order->places;
     uint16_t *prefix_with = block->prefix_at + 1;
-    mark_ranks(prefix_with, order->ranked, (n + 15) / 16 * 16, order->index_mask, 2 * (uint32_t)start, 2 * (int32_t)(end - start));
+    mark_ranks(prefix_with, *order, n, (uint32_t)start, (uint32_t)end);
     running_sum(prefix_with, n);
     int64_t bit_in_word[WORDS];
     for (int word = 0; word < WORDS; word++)
@@ -62,7 +66,8 @@ INLINE int64_t counter_total(Counter c, Tally rest)
 {
     enum { TALLY_LANES = sizeof(Tally) / sizeof(int64_t) };
     const Tally none = {0};
-    const Tally digits[] = {tally_add(rest, c.ones), tally_add(none, c.twos), tally_add(none, c.fours), c.eights};
+    const Tally digits[] = {
+        tally_add(rest, c.ones), tally_add(none, c.twos), tally_add(none, c.fours), c.eights};
     int64_t lanes[4][TALLY_LANES], total = 0;
     memcpy(lanes, digits, sizeof lanes);
     ROLLED for (int i = 0; i < TALLY_LANES; i++)
@@ -75,7 +80,8 @@ typedef struct {
 } Found;
 
 /* lined_up[k] marks the columns that k + 1 matches in a row lead up to. */
-INLINE Found next_row(const char *prefix, const uint16_t *prefix_at, const Place *place, Bits *lined_up, const int m)
+INLINE Found next_row(const char *prefix, const uint16_t *prefix_at, const Place *place, Bits *lined_up,
+                      const int m)
 {
     Bits row = bits_xor(*(const Bits *)(prefix + prefix_at[place->sample.limits]),
                         *(const Bits *)(prefix + prefix_at[place->limit.samples]));
@@ -98,14 +104,14 @@ INLINE Matches count_rows_for(const Block *block, const Place *place, const Plac
     for (int i = -m; i < 0; i++)
         ROW(i);
     Counter a = {0}, b = {0};
-#define CARRY(digit, name, first, second)                                                                     \
+#define CARRY(digit, name, first, second)                                                                    \
     Found name = {bits_carry(&a.digit, first.a, second.a), bits_carry(&b.digit, first.b, second.b)}
-#define TWO_ROWS(name, i)                                                                                     \
-    Found name##_0 = ROW(i), name##_1 = ROW(i + 1);                                                           \
+#define TWO_ROWS(name, i)                                                                                    \
+    Found name##_0 = ROW(i), name##_1 = ROW(i + 1);                                                          \
     CARRY(ones, name, name##_0, name##_1)
-#define FOUR_ROWS(name, i)                                                                                    \
-    TWO_ROWS(name##_0, i);                                                                                    \
-    TWO_ROWS(name##_1, i + 2);                                                                                \
+#define FOUR_ROWS(name, i)                                                                                   \
+    TWO_ROWS(name##_0, i);                                                                                   \
+    TWO_ROWS(name##_1, i + 2);                                                                               \
     CARRY(twos, name, name##_0, name##_1)
     for (; end - place >= 8; place += 8) {
         FOUR_ROWS(early, 0);
@@ -124,7 +130,10 @@ INLINE Matches count_rows_for(const Block *block, const Place *place, const Plac
 }
 
 /* With m known, the diagonals stay in registers. */
-STEP Matches count_rows_m2(const Block *block, const Place *place, const Place *end) { return count_rows_for(block, place, end, 2); }
+STEP Matches count_rows_m2(const Block *block, const Place *place, const Place *end)
+{
+    return count_rows_for(block, place, end, 2);
+}
 
 STEP Matches count_rows(const Block *block, const Place *place, const Place *end, int m)
 {
@@ -172,7 +181,8 @@ INLINE Outcome count_by_blocks(Block *block, const Order *order, ptrdiff_t n, in
 }
 
 /* For templates too long for a word: the streaks along each diagonal, in a time that m does not change. */
-STEP Outcome count_by_streaks(const double *x, ptrdiff_t n, ptrdiff_t m, double r, Patience *patience, Matches *matches)
+STEP Outcome count_by_streaks(const double *x, ptrdiff_t n, ptrdiff_t m, double r, Patience *patience,
+                              Matches *matches)
 {
     int64_t a = 0, b = 0;
     for (ptrdiff_t lag = 1; lag < n - m; lag++) {

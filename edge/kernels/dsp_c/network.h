@@ -11,6 +11,16 @@ INLINE void order_pair(Keys *a, Keys *b)
     *a = low;
 }
 
+INLINE Keys keys_of(int32_t key)
+{
+    int32_t lanes[LANES];
+    Keys keys;
+    UNROLLED for (int lane = 0; lane < LANES; lane++)
+        lanes[lane] = key;
+    memcpy(&keys, lanes, sizeof keys);
+    return keys;
+}
+
 /* All bits set in the lanes whose number has this bit. Complemented keys sort in falling order. */
 INLINE Keys lanes_with(int bit)
 {
@@ -101,7 +111,7 @@ STEP void sort_keys(Keys *keys, ptrdiff_t vectors)
 /* Sorts keys that rise and then fall, or the other way round. */
 STEP void merge_keys(Keys *keys, ptrdiff_t vectors)
 {
-    merge_lane_groups(keys, vectors, LANE_BITS, lanes_with(0));
+    merge_lane_groups(keys, vectors, LANE_BITS, keys_of(0));
     merge_runs(keys, vectors, vectors);
 }
 

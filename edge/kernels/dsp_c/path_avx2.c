@@ -35,6 +35,13 @@ INLINE Doubles doubles_max(Doubles a, Doubles b) { return _mm256_max_pd(a, b); }
 INLINE Doubles doubles_abs(Doubles a) { return _mm256_andnot_pd(_mm256_set1_pd(-0.0), a); }
 INLINE Doubles doubles_sqrt(Doubles a) { return _mm256_sqrt_pd(a); }
 
+INLINE Keys keys_add(Keys a, Keys b) { return _mm256_add_epi32(a, b); }
+
+INLINE Keys keys_reverse(Keys a)
+{
+    return _mm256_permutevar8x32_epi32(a, _mm256_set_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
 INLINE Keys keys_min(Keys a, Keys b) { return _mm256_min_epi32(a, b); }
 INLINE Keys keys_max(Keys a, Keys b) { return _mm256_max_epi32(a, b); }
 

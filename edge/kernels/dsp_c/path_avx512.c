@@ -38,6 +38,13 @@ INLINE Doubles doubles_max(Doubles a, Doubles b) { return _mm512_max_pd(a, b); }
 INLINE Doubles doubles_abs(Doubles a) { return _mm512_abs_pd(a); }
 INLINE Doubles doubles_sqrt(Doubles a) { return _mm512_sqrt_pd(a); }
 
+INLINE Keys keys_reverse(Keys a)
+{
+    const Keys backwards = _mm512_set_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return _mm512_permutexvar_epi32(backwards, a);
+}
+
+INLINE Keys keys_add(Keys a, Keys b) { return _mm512_add_epi32(a, b); }
 INLINE Keys keys_min(Keys a, Keys b) { return _mm512_min_epi32(a, b); }
 INLINE Keys keys_max(Keys a, Keys b) { return _mm512_max_epi32(a, b); }
 

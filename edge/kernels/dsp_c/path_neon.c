@@ -42,6 +42,8 @@ INLINE Doubles doubles_sqrt(Doubles a)
     return a * inverse;
 }
 
+INLINE Keys keys_add(Keys a, Keys b) { return (Keys)((uint32x4_t)a + (uint32x4_t)b); }
+INLINE Keys keys_reverse(Keys a) { return vrev64q_s32(vextq_s32(a, a, 2)); }
 INLINE Keys keys_min(Keys a, Keys b) { return vminq_s32(a, b); }
 INLINE Keys keys_max(Keys a, Keys b) { return vmaxq_s32(a, b); }
 
@@ -85,7 +87,7 @@ INLINE void running_sum(uint16_t *values, ptrdiff_t count)
 {
     const uint16x8_t zero = vdupq_n_u16(0);
     uint16x8_t before = zero;
-    for (ptrdiff_t i = 0; i < count; i += 8) {
+    UNROLLED_4 for (ptrdiff_t i = 0; i < count; i += 8) {
         uint16x8_t sums = vld1q_u16(values + i);
         sums += vextq_u16(zero, sums, 7);
         sums += vextq_u16(zero, sums, 6);

@@ -12,12 +12,12 @@ typedef struct { int32_t lane[4]; } Keys;
 typedef struct { uint64_t lane[4]; } Bits;
 typedef Bits Tally;
 
-#define LANEWISE(Type, value)                                                                                 \
-    {                                                                                                         \
-        Type result;                                                                                          \
-        for (int i = 0; i < (int)(sizeof result / sizeof result.lane[0]); i++)                                \
-            result.lane[i] = (value);                                                                         \
-        return result;                                                                                        \
+#define LANEWISE(Type, value)                                                                                \
+    {                                                                                                        \
+        Type result;                                                                                         \
+        for (int i = 0; i < (int)(sizeof result / sizeof result.lane[0]); i++)                               \
+            result.lane[i] = (value);                                                                        \
+        return result;                                                                                       \
     }
 #define A a.lane[i]
 #define B b.lane[i]
@@ -36,18 +36,20 @@ INLINE Doubles doubles_max(Doubles a, Doubles b) LANEWISE(Doubles, A > B ? A : B
 INLINE Doubles doubles_abs(Doubles a) LANEWISE(Doubles, fabs(A))
 INLINE Doubles doubles_sqrt(Doubles a) LANEWISE(Doubles, sqrt(A))
 
+INLINE Keys keys_add(Keys a, Keys b) LANEWISE(Keys, (int32_t)((uint32_t)A + (uint32_t)B))
+INLINE Keys keys_reverse(Keys a) LANEWISE(Keys, a.lane[3 - i])
 INLINE Keys keys_min(Keys a, Keys b) LANEWISE(Keys, A < B ? A : B)
 INLINE Keys keys_max(Keys a, Keys b) LANEWISE(Keys, A < B ? B : A)
 INLINE Keys keys_xor(Keys a, Keys b) LANEWISE(Keys, A ^ B)
 
 /* Lanes `distance` apart, in a and in b, become the same lane of a and b. Doing it twice undoes it. */
-#define EXCHANGE(Type)                                                                                        \
-    {                                                                                                         \
-        Type x = *a, y = *b;                                                                                  \
-        for (int i = 0; i < 4; i++) {                                                                         \
-            a->lane[i] = i & distance ? y.lane[i ^ distance] : x.lane[i];                                     \
-            b->lane[i] = i & distance ? y.lane[i] : x.lane[i ^ distance];                                     \
-        }                                                                                                     \
+#define EXCHANGE(Type)                                                                                       \
+    {                                                                                                        \
+        Type x = *a, y = *b;                                                                                 \
+        for (int i = 0; i < 4; i++) {                                                                        \
+            a->lane[i] = i & distance ? y.lane[i ^ distance] : x.lane[i];                                    \
+            b->lane[i] = i & distance ? y.lane[i] : x.lane[i ^ distance];                                    \
+        }                                                                                                    \
     }
 
 INLINE void floats_exchange(Floats *a, Floats *b, int distance) EXCHANGE(Floats)

@@ -27,7 +27,7 @@ typedef struct {
     uint32_t index_mask;
 } Order;
 
-/* Samples and limits in order: two halves, each laid out as the network leaves it. A leg is one half's lane. */
+/* Samples and limits in order: two halves, each as the network leaves it. A leg is one lane of one half. */
 typedef struct {
     const int32_t *keys;
     int leg_bits, index_bits;
@@ -36,7 +36,7 @@ typedef struct {
 
 INLINE const int32_t *key_at(Merged merged, ptrdiff_t position)
 {
-    const ptrdiff_t leg = position >> merged.leg_bits, v = position - (leg << merged.leg_bits);
+    const size_t leg = position >> merged.leg_bits, v = position - (leg << merged.leg_bits);
     return merged.keys + ((leg / LANES << merged.leg_bits) + v) * LANES + leg % LANES;
 }
 
@@ -52,15 +52,26 @@ STEP void make_keys(int32_t *keys, const double *x, int32_t n, Grading grading)
         keys[i] = key_of(x[i], 2 * i, grading);
 }
 
+INLINE Keys reversed_limits(Keys samples, int32_t largest, uint32_t offset)
+{
+    return keys_reverse(keys_add(keys_min(samples, keys_of(largest)), keys_of((int32_t)offset)));
+}
+
 /* The limits, reversed, meet the samples in the first stage of a merge. Fillers stay at the largest key. */
 STEP void merge_limits(Keys *keys, ptrdiff_t vectors, uint32_t offset)
 {
-    int32_t *limits = (int32_t *)(keys + vectors);
-    const int32_t *samples = (int32_t *)keys, largest = (int32_t)(INT32_MAX - offset);
-    for (ptrdiff_t i = 0, count = vectors * LANES; i < count; i++)
-        limits[count - 1 - i] = (int32_t)((samples[i] < largest ? samples[i] : largest) + offset);
-    for (ptrdiff_t v = 0; v < vectors; v++)
-        order_pair(keys + v, keys + vectors + v);
+    const int32_t largest = (int32_t)(INT32_MAX - offset);
+    for (ptrdiff_t v = 0, mirror = vectors - 1; v < mirror; v++, mirror--) {
+        Keys low = keys[v], high = keys[mirror];
+        Keys low_limits = reversed_limits(high, largest, offset);
+        Keys high_limits = reversed_limits(low, largest, offset);
+        order_pair(&low, &low_limits);
+        order_pair(&high, &high_limits);
+        keys[v] = low;
+        keys[mirror] = high;
+        keys[vectors + v] = low_limits;
+        keys[vectors + mirror] = high_limits;
+    }
     merge_keys(keys, vectors);
     merge_keys(keys + vectors, vectors);
 }
@@ -86,21 +97,19 @@ INLINE int are_close(Merged merged, uint32_t gap) { return gap < 2u << merged.in
 /* The gap between a sample and a limit. Between two of a kind it is huge. */
 INLINE uint32_t mixed_gap(int32_t key, int32_t next) { return gap(key, next) | ~gap(key, next) << 31; }
 
-STEP void narrowest_gaps(const int32_t *keys, ptrdiff_t vectors, uint32_t *restrict of_leg)
+/* For each lane, half the narrowest mixed gap among these vectors. */
+INLINE void narrowest_gaps(const int32_t *keys, ptrdiff_t vectors, uint32_t *of_lane)
 {
-    Keys narrowest;
-    int32_t gaps[LANES];
-    for (int lane = 0; lane < LANES; lane++)
-        gaps[lane] = INT32_MAX;
-    memcpy(&narrowest, gaps, sizeof gaps);
+    Keys narrowest = keys_of(INT32_MAX);
     for (ptrdiff_t v = 1; v < vectors; v++, keys += LANES) {
+        int32_t gaps[LANES];
         Keys these;
         ROLLED for (int lane = 0; lane < LANES; lane++)
             gaps[lane] = (int32_t)(mixed_gap(keys[lane], keys[LANES + lane]) >> 1);
         memcpy(&these, gaps, sizeof gaps);
         narrowest = keys_min(narrowest, these);
     }
-    memcpy(of_leg, &narrowest, sizeof gaps);
+    memcpy(of_lane, &narrowest, sizeof narrowest);
 }
 
 /* What puts a cluster in order: room for the values and indices of its samples [0] and limits [1]. */

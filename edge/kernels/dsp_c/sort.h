@@ -18,7 +18,11 @@ INLINE Grading grading_of(double low, double width, int index_bits)
 }
 
 INLINE double in_grades(double distance, Grading grading) { return distance * grading.boost * grading.scale; }
-INLINE int32_t grade_of(double value, Grading grading) { return (int32_t)in_grades(value - grading.low, grading); }
+
+INLINE int32_t grade_of(double value, Grading grading)
+{
+    return (int32_t)in_grades(value - grading.low, grading);
+}
 
 /* The network compares signed keys. */
 INLINE int32_t key_of(double value, uint32_t index, Grading grading)

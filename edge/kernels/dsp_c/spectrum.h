@@ -32,15 +32,23 @@ INLINE Floats floats_of(float value)
     return floats_at(lanes);
 }
 
-INLINE Complex plus(Complex a, Complex b) { return (Complex){floats_add(a.re, b.re), floats_add(a.im, b.im)}; }
-INLINE Complex minus(Complex a, Complex b) { return (Complex){floats_sub(a.re, b.re), floats_sub(a.im, b.im)}; }
+INLINE Complex plus(Complex a, Complex b)
+{
+    return (Complex){floats_add(a.re, b.re), floats_add(a.im, b.im)};
+}
+
+INLINE Complex minus(Complex a, Complex b)
+{
+    return (Complex){floats_sub(a.re, b.re), floats_sub(a.im, b.im)};
+}
 
 INLINE Complex times(Complex a, Complex b)
 {
-    return (Complex){floats_mul_sub(a.im, b.im, floats_mul(a.re, b.re)), floats_mul_add(a.im, b.re, floats_mul(a.re, b.im))};
+    return (Complex){floats_mul_sub(a.im, b.im, floats_mul(a.re, b.re)),
+                     floats_mul_add(a.im, b.re, floats_mul(a.re, b.im))};
 }
 
-/* exp(-2 pi i power t / period), where t counts from `first` across the lanes and wraps at half the period. */
+/* exp(-2 pi i power t / period), with t from `first` across the lanes, wrapping at half the period. */
 INLINE Complex twiddle(ptrdiff_t first, int power, ptrdiff_t period)
 {
     float re[LANES], im[LANES];
@@ -97,9 +105,8 @@ INLINE float short_sum_from(const float *x, ptrdiff_t count, Floats origin)
     float lanes[LANES];
     even = floats_add(even, odd);
     memcpy(lanes, &even, sizeof lanes);
-    UNROLLED for (int bit = LANE_BITS - 1; bit >= 0; bit--)
-        UNROLLED for (int lane = 0; lane < 1 << bit; lane++)
-            lanes[lane] += lanes[lane + (1 << bit)];
+    UNROLLED for (int lane = LANES - 1; lane > 0; lane--)
+        lanes[(lane - 1) / 2] += lanes[lane];
     return lanes[0];
 }
 
@@ -146,7 +153,8 @@ STEP void radix_4_pass(Complex *z, ptrdiff_t vectors, ptrdiff_t span, const Comp
 }
 
 /* The last stages, on each pair of vectors: between the two if `span` is 2, and then among their lanes. */
-STEP void add_power(const Complex *z, ptrdiff_t vectors, ptrdiff_t span, const Complex *w, Floats *restrict power)
+STEP void add_power(const Complex *z, ptrdiff_t vectors, ptrdiff_t span, const Complex *w,
+                    Floats *restrict power)
 {
     for (ptrdiff_t v = 0; v < vectors; v += 2) {
         Complex a = z[v], b = z[v + 1];

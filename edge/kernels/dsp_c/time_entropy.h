@@ -1,7 +1,7 @@
 /* From rows of samples to match counts and the eight features. */
 #define TOLERANCE_PER_DEVIATION 0.2
 
-/* One call's memory: about 70 bytes a sample. */
+/* One call's memory: 66 to 82 bytes a sample. */
 typedef struct {
     void *allocation;
     ptrdiff_t n;
@@ -50,13 +50,15 @@ STEP Outcome load_row(Work *work, Rows rows, ptrdiff_t row, Levels *levels)
     return measure_levels(x, rows.length, levels);
 }
 
-STEP Outcome count_loaded(Work *work, Range range, ptrdiff_t m, double r, Matches *matches)
+STEP Outcome count_loaded(Work *work, const Levels *levels, ptrdiff_t m, double r, Matches *matches)
 {
     const ptrdiff_t n = work->n;
+    if (r < 0)
+        r = TOLERANCE_PER_DEVIATION * levels->deviation;
     if (m > MAX_BLOCK_M || n - m < 2)
         return count_by_streaks(work->x, n, m, r, &work->patience, matches);
     work->referee.r = r;
-    find_order(&work->referee, n, range, work->keys, &work->order);
+    find_order(&work->referee, n, levels->range, work->keys, &work->order);
     return count_by_blocks(work->block, &work->order, n, (int)m, &work->patience, matches);
 }
 
@@ -68,7 +70,7 @@ STEP Outcome count_matches(Rows rows, ptrdiff_t m, double r, Interrupted interru
     if (outcome == DONE)
         outcome = load_row(&work, rows, 0, &levels);
     if (outcome == DONE)
-        outcome = count_loaded(&work, levels.range, m, r < 0 ? TOLERANCE_PER_DEVIATION * levels.deviation : r, matches);
+        outcome = count_loaded(&work, &levels, m, r, matches);
     free(work.allocation);
     return outcome;
 }
@@ -80,7 +82,7 @@ INLINE Outcome features_of_row(Work *work, Rows rows, ptrdiff_t row, double *fea
     Matches matches;
     Outcome outcome = load_row(work, rows, row, &levels);
     if (outcome == DONE)
-        outcome = count_loaded(work, levels.range, 2, TOLERANCE_PER_DEVIATION * levels.deviation, &matches);
+        outcome = count_loaded(work, &levels, 2, -1, &matches);
     if (outcome != DONE)
         return outcome;
     /* With no match, the entropy is the largest that a window of this length can have. */

@@ -60,7 +60,7 @@ def test_entropy_agrees_with_antropy():
             assert edge.sample_entropy(x, m) == pytest.approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize("dtype", [*"bBhHiIlLqQefdg?", ">f4", ">f8", ">i2"])
+@pytest.mark.parametrize("dtype", [*"bBhHiIlLqQefdg?", ">f4", ">f8", ">i2", np.dtype(">f8").newbyteorder()])
 def test_every_type_and_layout_gives_the_same(dtype):
     windows = np.abs(NOISE[:600] * 20).round().reshape(3, 200).astype(dtype)
     expected = edge.time_entropy_features(windows.astype(float))
