@@ -8,21 +8,17 @@ import serial
 
 from edge.config import BridgeSettings
 from edge.errors import InputError
-from edge.outputs.signals import signals
+from edge.outputs.signals import FAULT_PREFIX, line_is_on
 from edge.sampling.sources.bridge import open_link
 from edge.status import Status
 from firmware_bridge.messages import Flags, Relay
 
+_RELAYS = {"system_ok": Relay.OK, "warning": Relay.WARNING, "alarm": Relay.ALARM, "covered": Relay.COVERED}
+
 
 def flags_of(status: Status, faults: tuple[str, ...]) -> Flags:
-    on = signals(status)
-    relays = (
-        Relay.OK * on.system_ok
-        + Relay.WARNING * on.warning
-        + Relay.ALARM * on.alarm
-        + Relay.COVERED * on.covered
-        + sum(Relay.FIRST_FAULT.value << bit for bit, fault in enumerate(faults) if fault in status.faults)
-    )
+    bits = {FAULT_PREFIX + fault: Relay.FIRST_FAULT.value << number for number, fault in enumerate(faults)}
+    relays = sum(bit for name, bit in (_RELAYS | bits).items() if line_is_on(status, name))
     return Flags(status.captures, relays)
 
 

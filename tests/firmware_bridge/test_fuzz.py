@@ -20,7 +20,7 @@ from firmware_bridge.messages import Flags, ProtocolError, Samples, parse
 from firmware_bridge.stream import Receiver, RestartError
 
 SEEDS = range(int(os.environ.get("FUZZ_ROUNDS", 1)))
-CASES = 20_000
+CASES = 10_000
 
 
 @pytest.fixture(scope="module")

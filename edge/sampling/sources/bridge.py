@@ -21,7 +21,8 @@ _STALE_S = 0.25
 """What comes this soon after opening may have waited in a buffer, and would seem to be sampled too fast."""
 _RATE_TOLERANCE_HZ = 1.0
 _LEAST_SAMPLE_BYTES = 2
-_DRIVER_BUFFER_BYTES = 4096
+_DRIVER_BUFFER_BYTES = 4095
+"""What Linux holds ready on a serial port. When that is full it stops reading a USB adapter."""
 _LONGEST_NAP_S = 0.01
 _LOG_EVERY_S = 60.0
 _WRITE_TIMEOUT_S = 0.5
@@ -32,7 +33,8 @@ class BridgeSource:
         self._name = f"the bridge on {settings.port}"
         _check_link(settings, settings.rate_hz * len(machine.sources) * _LEAST_SAMPLE_BYTES)
         # Waking for every USB packet would cost more than all the decoding.
-        self._nap_s = min(_LONGEST_NAP_S, _DRIVER_BUFFER_BYTES / 4 / (settings.baud / 10))
+        self._nap_s = min(_LONGEST_NAP_S, _DRIVER_BUFFER_BYTES / 2 / (settings.baud / 10))
+        self._behind = False
         self._receiver = Receiver()
         self._lost_frames = self._lost_in_device = 0
         self._next_log_s = 0.0
@@ -92,11 +94,13 @@ class BridgeSource:
 
     def _read_port(self) -> bytes:
         try:
-            if self._port.in_waiting < _DRIVER_BUFFER_BYTES / 4:
+            if not self._behind:
                 time.sleep(self._nap_s)
-            return self._port.read(_DRIVER_BUFFER_BYTES)
+            data = self._port.read(_DRIVER_BUFFER_BYTES)
         except OSError as error:
             raise SourceError(f"{self._name} is disconnected") from error
+        self._behind = len(data) == _DRIVER_BUFFER_BYTES
+        return data
 
     def _receive(self) -> None:
         try:

@@ -25,6 +25,7 @@ def status(instrument="NORMAL", condition="OK", **fields):
         (status("OFF_SPEC", "WARNING"), Relay.OK | Relay.WARNING),
         (status("FAILURE", "ALARM", covered=True), Relay.WARNING | Relay.ALARM),
         (status("NORMAL", "ALARM", faults=("ball", "tooth")), 0b10_0111),
+        (status("CHECK", forced={"faults.cage": True}), Relay.FIRST_FAULT),
     ],
 )
 def test_the_relays_follow_the_signals(shown, relays):
