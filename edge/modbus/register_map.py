@@ -9,9 +9,8 @@ from dataclasses import asdict, dataclass
 
 from edge.diagnosis.evidence import WARNING_INDEX
 from edge.diagnosis.labels import UNKNOWN, is_healthy
-from edge.diagnosis.measures import IMPACTS_PART, LEVEL_PART, SPECTRUM_PART, gear_name
+from edge.diagnosis.measures import parts as parts_of
 from edge.diagnosis.model_judge import KEY as NETWORK
-from edge.features.gears import geared_shafts
 from edge.machine import Machine
 from edge.outputs.flag_line import flags_of
 from edge.outputs.signals import signals
@@ -99,9 +98,7 @@ _MISSING = b"\xff"
 
 def part_names(machine: Machine) -> tuple[str, ...]:
     """What gets a health index of its own."""
-    general = (NETWORK, LEVEL_PART.name, SPECTRUM_PART.name, IMPACTS_PART.name)
-    bearings = (bearing.name for bearing in machine.bearings)
-    return (*general, *bearings, *map(gear_name, geared_shafts(machine)))
+    return (NETWORK, *(part.name for part in parts_of(machine)))
 
 
 class RegisterMap:
