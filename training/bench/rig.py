@@ -115,6 +115,7 @@ class GuardedRig:
         self._needs_stop, self._guard = True, Guard(self.plan)
         self.operator.say("Armed. Ctrl-C stops the rig.")
         self.drivers.brake.start()
+        self._guard.check_brake(self.sensors.now_s, self.drivers.brake.read())
         self._mind_operator()
         self.drivers.drive.start()
 
@@ -123,7 +124,7 @@ class GuardedRig:
         command_drive, self._needs_stop, self._guard = self._needs_stop, False, None
         self.set_hz = self.set_a = 0.0
         self.drive = self.brake = Reading(0.0)
-        Stop(self.plan, self.drivers, self.sensors, self.operator).run(command_drive=command_drive)
+        Stop(self.plan, self.drivers, self.sensors, self.operator, command_drive=command_drive).run()
 
     def finish(self, error: BaseException | None) -> None:
         if not self._needs_stop:
@@ -178,7 +179,7 @@ class GuardedRig:
             return f"the brake draws {self.brake.value:.3f} A"
         if self.sensors.last and (problem := sensor_problem(self.sensors.last)):
             return f"on {problem}"
-        return None if self.sensors.still else "the sensors do not show standstill"
+        return self.sensors.motion
 
 
 @contextmanager

@@ -57,11 +57,17 @@ class Sensors:
         return "no whole capture comes from the ADC" if late else None
 
     @property
-    def still(self) -> bool:
-        """No pulses and no vibration for some seconds. Either alone may be a cut cable."""
+    def motion(self) -> str | None:
+        """None after some seconds with no pulses and no vibration. Either alone may be a cut cable."""
         tachometer = self._plan.machine.tachometer
         needed = max(_STILL_CAPTURES, _STILL_PULSES / tachometer.pulses_per_rev if tachometer else 0)
-        return not self.present or (self._still_captures >= needed and not self.failure)
+        if not self.present or (self._still_captures >= needed and not self.failure):
+            return None
+        seen, evidence = self.last, self.failure
+        if seen and not evidence:
+            rms_g = max(channel.check.rms_g for channel in seen.channels.values())
+            evidence = sensor_problem(seen) or f"{shaft_hz(seen):.1f} Hz, {rms_g:.2g} g RMS"
+        return f"the sensors do not show standstill ({evidence})"
 
     def forget_standstill(self) -> None:
         self._still_captures = 0
@@ -95,5 +101,8 @@ def shaft_hz(seen: Observation) -> float:
 
 
 def sensor_problem(seen: Observation) -> str | None:
-    unusable = (f"{name}: {each.problems[0]}" for name, each in seen.channels.items() if not each.usable)
-    return next(unusable, None)
+    for name, channel in seen.channels.items():
+        if not channel.usable:
+            cure = "; if the rig is that quiet, lower `limits.standstill_rms_g`" * channel.too_quiet
+            return f"{name}: {channel.problems[-1]}{cure}"
+    return None

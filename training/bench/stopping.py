@@ -28,29 +28,32 @@ def _done(step: Callable[[], object]) -> bool:
 
 
 class Stop:
-    """One stop."""
+    """One stop. Without `command_drive`, the drive is only read: its profile is not yet proven."""
 
-    def __init__(self, plan: Plan, drivers: Drivers, sensors: Sensors, operator: Operator) -> None:
+    def __init__(
+        self, plan: Plan, drivers: Drivers, sensors: Sensors, operator: Operator, *, command_drive: bool
+    ) -> None:
         self._plan, self._sensors, self._operator = plan, sensors, operator
-        self._drive, self._brake = drivers.drive, drivers.brake
+        self._drive, self._brake, self._command_drive = drivers.drive, drivers.brake, command_drive
         self._first_hz: float | None = None
         self._drive_heard = self._drive_stopped = self._brake_released = False
-        self._slowing = self._warned = False
-        self._started = (sensors.now_s, time.monotonic())
+        self._slowing = self._gave_up = False
+        self._waited_s = self._stopwatch()
 
-    def run(self, *, command_drive: bool = True) -> None:
-        """Raises `NotStopped`. A drive that was never started is only read, in case its profile is wrong."""
-        self._drive_heard = not command_drive or _done(self._drive.stop)
-        if command_drive and not self._drive.automatic:
+    def run(self) -> None:
+        """Raises `NotStopped`."""
+        self._drive_heard = not self._command_drive or _done(self._drive.stop)
+        if self._command_drive and not self._drive.automatic:
             _done(lambda: self._operator.shout("Stop the motor now."))
         _done(self._brake.stop)
         if not self._drive_heard:
             self._warn("The drive did not take the stop command.")
+        self._waited_s = self._stopwatch()
         if not self._drive.automatic:
             self._drive_stopped = self._confirmed_by_hand("Stop the motor.", "STOPPED")
         if not self._brake.automatic:
             self._brake_released = self._confirmed_by_hand("Turn the brake's current to zero.", "RELEASED")
-        doubts = self._wait(command_drive)
+        doubts = self._wait()
         unmeasured = not doubts and not self._plan.has_tachometer
         if unmeasured and not self._confirmed_by_hand("Watch the shaft until it stands still.", "STILL"):
             doubts = ["nobody confirmed that the shaft stands still"]
@@ -58,41 +61,40 @@ class Stop:
             self._warn(f"NOT CONFIRMED: {'; '.join(doubts)}.")
             raise NotStopped(f"the stop was NOT CONFIRMED: {'; '.join(doubts)}. {_WARNING}")
 
-    def _wait(self, command_drive: bool) -> list[str]:
-        self._sensors.forget_standstill()
-        self._started = (self._sensors.now_s, time.monotonic())
-        while True:
-            late = self._waited_s > self._plan.settings.limits.stop_within_s
-            if self._drive.automatic:
-                self._mind_drive(command_drive)
-            if self._brake.automatic and not self._brake_released:
-                self._mind_brake()
-            if not _done(self._sensors.poll):
-                self._sensors.forget_standstill()
-                time.sleep(0.1)
-            doubts = [
-                doubt
-                for confirmed, doubt in (
-                    (self._drive_stopped, "the drive is not known to have stopped"),
-                    (self._brake_released, "the brake's current is not known to be zero"),
-                    (self._sensors.still, "the sensors do not show standstill"),
-                )
-                if not confirmed
-            ]
-            if late or not doubts:
-                return doubts
-
-    @property
-    def _waited_s(self) -> float:
+    def _stopwatch(self) -> Callable[[], float]:
         """By the wall as well, as a simulator's time ends with its source."""
-        return max(self._sensors.now_s - self._started[0], time.monotonic() - self._started[1])
+        rig_s, wall_s = self._sensors.now_s, time.monotonic()
+        return lambda: max(self._sensors.now_s - rig_s, time.monotonic() - wall_s)
 
-    def _mind_drive(self, command: bool) -> None:
-        responding = self._slowing or self._waited_s < _RESPOND_S
-        if not responding and self._plan.profile and self._plan.profile.timeout and self._warned:
+    def _wait(self) -> list[str]:
+        self._sensors.forget_standstill()
+        waited_s = self._stopwatch()
+        while True:
+            late = waited_s() > self._plan.settings.limits.stop_within_s
+            self._mind_rig()
+            doubts = (
+                None if self._drive_stopped else "the drive is not known to have stopped",
+                None if self._brake_released else "the brake's current is not known to be zero",
+                self._sensors.motion,
+            )
+            if late or not any(doubts):
+                return [doubt for doubt in doubts if doubt]
+
+    def _mind_rig(self) -> None:
+        if self._drive.automatic:
+            self._mind_drive()
+        if self._brake.automatic and not self._brake_released:
+            self._mind_brake()
+        if not _done(self._sensors.poll):
+            self._sensors.forget_standstill()
+            time.sleep(0.1)
+
+    def _mind_drive(self) -> None:
+        if self._gave_up and self._plan.profile and self._plan.profile.timeout:
             # Any request would hold off the drive's own timeout, which is now the best hope.
             return
-        if command and not (self._drive_heard and responding):
+        overdue = self._waited_s() > _RESPOND_S
+        if self._command_drive and (self._gave_up or not self._drive_heard) and not self._slowing:
             self._drive_heard = _done(self._drive.stop)
         self._drive_stopped = False
         with suppress(Exception):
@@ -100,8 +102,9 @@ class Stop:
             self._first_hz = reading.value if self._first_hz is None else self._first_hz
             self._drive_stopped = not reading.running and reading.value <= STOPPED_HZ
             self._slowing |= self._drive_stopped or reading.value < _SLOWING * self._first_hz
-        if not (responding or self._slowing or self._warned):
-            self._warn("The drive is not slowing down.")
+        if overdue and not (self._slowing or self._gave_up):
+            self._gave_up = True
+            self._warn("The drive is not seen to slow down.")
 
     def _mind_brake(self) -> None:
         with suppress(Exception):
@@ -120,9 +123,8 @@ class Stop:
                     if answer.upper() == word:
                         return True
                     operator.ask(question, word)
-                self._sensors.poll()
+                self._mind_rig()
         return False
 
     def _warn(self, text: str) -> None:
-        self._warned = True
         _done(lambda: self._operator.shout(f"{text} {_WARNING}"))

@@ -36,7 +36,8 @@ def _drive(plan: Plan, ask: Callable[[str], str]) -> Driver:
         from training.bench.drivers.modbus_drive import ModbusDrive
 
         return ModbusDrive(settings.drive, plan.profile)
-    return Knob("the shaft's speed", "Hz", lambda speed_hz: settings.steady.speed_tolerance * speed_hz, ask)
+    share = settings.steady.speed_tolerance
+    return Knob("the shaft's speed", "Hz", None if plan.has_tachometer else lambda hz: share * hz, ask)
 
 
 def _brake(plan: Plan, ask: Callable[[str], str]) -> Driver:

@@ -11,9 +11,9 @@ class Knob:
     automatic = False
 
     def __init__(
-        self, name: str, unit: str, tolerance: Callable[[float], float], ask: Callable[[str], str]
+        self, name: str, unit: str, tolerance: Callable[[float], float] | None, ask: Callable[[str], str]
     ) -> None:
-        """`ask` must keep the rig under guard while it waits."""
+        """`ask` must keep the rig under guard. With no `tolerance`, a sensor takes the reading."""
         self._name, self._unit, self._tolerance, self._ask = name, unit, tolerance, ask
         self._shown = 0.0
 
@@ -21,10 +21,15 @@ class Knob:
         pass
 
     def set(self, value: float) -> None:
+        if not self._tolerance:
+            self._ask(f"Set {self._name} to {value:.4g} {self._unit}. Then press Enter:")
+            self._shown = value
+            return
         question = f"Set {self._name} to {value:.4g} {self._unit}. Type what it then reads, in {self._unit}:"
         while True:
+            answer = self._ask(question)
             with suppress(ValueError):
-                if math.isfinite(shown := float(self._ask(question).replace(",", "."))):
+                if math.isfinite(shown := float(answer.replace(",", "."))):
                     self._shown = abs(shown)
                     if abs(shown - value) <= self._tolerance(value):
                         return

@@ -132,9 +132,8 @@ class ModbusDrive:
             answer = request(self._settings.unit)
         except (ModbusException, OSError) as error:
             self._client.close()
-            raise Trip(
-                f"the drive on {self._settings.port or self._settings.host} does not answer"
-            ) from error
+            cause = "cannot be reached" if isinstance(error, ConnectionException) else "does not answer"
+            raise Trip(f"the drive on {self._settings.port or self._settings.host} {cause}") from error
         if isinstance(answer, PDUexception):
             raise Trip(f"the drive refuses register {address} (Modbus exception {answer.exception_code})")
         return answer
