@@ -75,7 +75,7 @@ def test_a_fault_reaches_the_controller_and_outlives_a_restart(box, rtu, tcp, mb
             zip(names(8000, summary[12]), mbpoll(rtu, 1000, int(summary[12]), "3:float"), strict=True)
         )
         assert list(parts)[:5] == ["network", "spectrum", "overall level", "impacts", "input shaft gear"]
-        assert parts["input bearing"] >= 0.5 > parts["output bearing"]
+        assert parts["input bearing"] >= 1 > max(parts["intermediate bearing"], parts["output bearing"])
         judged = {key for status in box.statuses() for key in status["health"] if key.startswith("baseline/")}
         assert {key.split("/")[2] for key in judged} == set(parts) - {"network"}
         assert mbpoll(rtu, 1) != summary[1:2]
