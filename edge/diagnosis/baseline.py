@@ -108,7 +108,7 @@ class Baseline:
         point = tidy(point)
         distances = {bin_: bin_.distance(point) for bin_ in self._learned.bins}
         near = sorted((bin_ for bin_ in distances if distances[bin_] <= 1), key=distances.__getitem__)
-        found = measures(readings)
+        found, channels = measures(readings), readings.wiring.channels
         evidence, covered = [], []
         for measure in found:
             track = self._tracks[measure.row, measure.part]
@@ -119,9 +119,7 @@ class Baseline:
             judged = health(measure, frozen, point.speed_hz, elapsed_s) if frozen else None
             guarded = self._guarded(measure, track, frozen, point)
             if worst := max(filter(None, (judged, guarded)), key=lambda h: h.index, default=None):
-                evidence.append(
-                    self._evidence(worst, track, readings.wiring.channels[measure.row], elapsed_s)
-                )
+                evidence.append(self._evidence(worst, track, channels[measure.row], elapsed_s))
         if found and may_learn and not self.closed and all(item.index < WARNING_INDEX for item in evidence):
             events += self._learn(
                 found, near[0] if near else self._new_bin(point), point, running_s, elapsed_s

@@ -17,7 +17,7 @@ LEAST_CAGE_PROMINENCE = 6.0
 LEAST_DEPTH = 0.1
 """A long recording makes any faint line prominent, so a defect must also modulate the envelope this much."""
 LEAST_DEPTH_IN_STEP = 0.15
-"""For a line within a slip of a shaft harmonic. A motor's field, a belt or a creeping ring makes faint ones."""
+"""Within a slip of a shaft harmonic, where a motor's field, a belt or a creeping ring makes faint lines."""
 LEAST_FM4 = 6.0
 LEAST_CONTRAST = 8.0
 """Sound gears have high spots too. A tooth must stand this far above the others, or raise FM4 to the next."""

@@ -1,6 +1,7 @@
 """The synchronous average of a shaft, and what it says about the shaft's gears."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,7 +71,8 @@ class SynchronousAverage:
 
     def turn_g(self) -> Float64:
         """A row per channel."""
-        sums_g, weights = (np.add(*np.hsplit(total, 2)) for total in (self._sums_g, self._weights))
+        half = self._points
+        sums_g, weights = (total[:, :half] + total[:, half:] for total in (self._sums_g, self._weights))
         return np.asarray(sums_g / np.maximum(weights, _TINY))
 
     def doubt_g(self, row: int) -> Float64:
@@ -136,37 +138,46 @@ def gear_indicators(average: SynchronousAverage, turns: float) -> GearIndicators
     orders = np.fft.rfft(average.turn_g(), norm="forward")[:, : top + 1]
     orders[:, 0] = 0
     amplitudes_g = 2 * np.abs(orders)
-    mesh = _harmonics(shaft.teeth, top)
-    regular = mesh | _harmonics(shaft.foreign_orders, top)
-    sidebands = np.zeros_like(mesh)
-    sidebands[1:] |= mesh[:-1]
-    sidebands[:-1] |= mesh[1:]
+    mesh, kept = _masks(shaft, top)
     # Four points to the highest order's period make the fourth moment exact and the peaks nearly so.
     average_g, residual_g, difference_g = np.fft.irfft(
-        np.stack((orders, orders * ~regular, orders * ~(regular | sidebands))),
-        2 * points_per_turn(top),
-        norm="forward",
+        orders * kept, 2 * points_per_turn(top), norm="forward"
     )
     residual_g2, difference_g2 = residual_g**2, difference_g**2
-    shape = difference_g2 / np.maximum(difference_g2.mean(axis=1, keepdims=True), _TINY)
+    difference_m2 = np.maximum(_mean_product(difference_g, difference_g), _TINY)
     return GearIndicators(
         average,
         turns,
         average_g,
         difference_g,
         fm0=np.ptp(average_g, axis=1) / np.maximum(amplitudes_g[:, mesh].sum(axis=1), _TINY),
-        fm4=(shape * shape).mean(axis=1),
-        m6a=(shape * shape * shape).mean(axis=1),
+        fm4=_mean_product(difference_g2, difference_g2) / difference_m2**2,
+        m6a=_mean_product(difference_g2**2, difference_g2) / difference_m2**3,
         sideband_ratio=np.max([_sideband_ratio(amplitudes_g, teeth) for teeth in shaft.teeth], axis=0),
-        residual_m2=residual_g2.mean(axis=1),
-        residual_m4=(residual_g2**2).mean(axis=1),
+        residual_m2=_mean_product(residual_g, residual_g),
+        residual_m4=_mean_product(residual_g2, residual_g2),
     )
+
+
+def _mean_product(a: Float64, b: Float64) -> Float64:
+    return np.asarray(np.einsum("ij,ij->i", a, b) / a.shape[1])
 
 
 def _rms_over_a_tooth(turn_g: Float64, teeth: int) -> Float64:
     width = max(len(turn_g) // teeth, 1)
     sums = np.cumsum(np.concatenate((turn_g, turn_g[:width])) ** 2)
     return np.sqrt((sums[width:] - sums[:-width]) / width)
+
+
+@lru_cache(maxsize=64)
+def _masks(shaft: GearedShaft, top: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The mesh harmonics, and the orders that the average, the residual and the difference signal keep."""
+    mesh = _harmonics(shaft.teeth, top)
+    residual = ~(mesh | _harmonics(shaft.foreign_orders, top))
+    difference = residual.copy()
+    difference[1:] &= ~mesh[:-1]
+    difference[:-1] &= ~mesh[1:]
+    return mesh, np.stack((np.ones_like(mesh), residual, difference))[:, None]
 
 
 def _harmonics(fundamentals: tuple[float, ...], top: int) -> NDArray[np.bool_]:

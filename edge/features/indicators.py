@@ -41,6 +41,9 @@ class Readings:
 
 class Indicators:
     def __init__(self, wiring: Wiring, wanted_turns: float = LEAST_TURNS) -> None:
+        # Once it has freed a block this large, glibc keeps twice as much at hand. Otherwise it gives the
+        # transforms' memory back after each capture, and faulting it in again costs a sixth of the time.
+        np.empty(2**23, np.uint8)
         self._shafts = Shafts(wiring.machine, wanted_turns)
         # Bands of about 128 Hz hold the estimate's own scatter near 0.3 dB at any rate.
         self._segment = 2 ** min(max(round(math.log2(wiring.rate_hz / 128)), 5), 9)

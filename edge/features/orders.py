@@ -50,7 +50,7 @@ def _low_passed(signal: Transform, top_hz: float) -> Float32:
     flat, end = signal.index(top_hz), signal.index(ROLL_OFF * top_hz)
     length = fast_length(max(_OVERSAMPLING * end, 8))
     kept = np.zeros((len(signal.coefficients), length // 2 + 1), np.complex64)
-    kept[:, :end] = signal.coefficients[:, :end]
+    # Not left to `norm`, for the reason given in `forward`.
+    np.multiply(signal.coefficients[:, :end], np.float32(length), out=kept[:, :end])
     kept[:, flat:end] *= fade_in(end - flat)[::-1]
-    kept[:, :end] *= np.float32(length)  # see `forward` for why this is not left to `norm`
     return np.ascontiguousarray(np.fft.irfft(kept, length), np.float32)

@@ -51,9 +51,10 @@ def hann_windowed(coefficients: Complex64) -> Complex64:
     return coefficients[:, 1:-1] - np.float32(0.5) * (coefficients[:, :-2] + coefficients[:, 2:])
 
 
-@lru_cache(maxsize=16)
 def fade_in(length: int) -> Float32:
-    return (np.sin(np.pi / 2 * (np.arange(length) + 0.5) / max(length, 1)) ** 2).astype(np.float32)
+    return np.square(
+        np.sin(np.arange(0.5, length, dtype=np.float32) * np.float32(np.pi / 2 / max(length, 1)))
+    )
 
 
 @lru_cache(maxsize=1)
