@@ -10,7 +10,7 @@ import click
 
 from edge.cli.options import FOLDER, json_option, state_option
 from edge.errors import InputError
-from edge.text import printable
+from edge.link.asking import say
 
 if TYPE_CHECKING:
     from edge.storage.history import History
@@ -46,7 +46,8 @@ def history(state: Path, folder: Path | None, as_json: bool) -> None:
 
 
 def _export(stored: "History", folder: Path) -> None:
-    from edge.storage.export import REPLAY_HINT, write_events, write_trends, write_waveform
+    from edge.link.folders import add_waveform, waveform_folder
+    from edge.storage.export import write_events, write_trends
 
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: it is not empty. Give a new folder.")
@@ -55,9 +56,9 @@ def _export(stored: "History", folder: Path) -> None:
     write_trends(folder / "trends.csv", stored.trends())
     waveforms = stored.waveforms()
     for each in waveforms:
-        write_waveform(folder / f"{each.value.level.name.lower()}-{each.id}", stored.waveform(each.id))
-    click.echo(
-        printable(f"Wrote events, trends and {len(waveforms)} waveform folders to {folder}."), err=True
-    )
+        path = waveform_folder(folder, each.value.level, each.id, each.moment)
+        if not add_waveform(path, stored.waveform(each.id)):
+            say(f"{path.name} has other sensors or gears, and is only in its own manifest.")
+    say(f"Wrote events, trends and {len(waveforms)} waveform folders to {folder}.")
     if waveforms:
-        click.echo(REPLAY_HINT, err=True)
+        say(f"To replay the last: gearwatch monitor --replay {path / 'manifest.csv'}")

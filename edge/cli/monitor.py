@@ -1,9 +1,12 @@
 """`gearwatch monitor`, live and on recordings."""
 
 import signal
+import sys
 import tempfile
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +14,9 @@ from edge.cli.options import FILE, FOLDER, json_option, machine_option
 from edge.config import Config, Judging, SerialSettings, read_config
 from edge.errors import InputError
 from edge.text import printable
+
+if TYPE_CHECKING:
+    from edge.update.slots import Slots
 
 _REPLAY_BACKLOG = 100_000
 
@@ -52,8 +58,13 @@ def monitor(
     """Watch a gearbox, or replay recordings, and raise fault flags.
 
     Options override the settings file. A replay takes only the model and the settings that decide a
-    status from that file, and leaves its state and outputs alone.
+    status from that file, and leaves its state and outputs alone. In a folder from `gearwatch pull`, it
+    starts with the box's own model, settings and baseline.
     """
+    if manifest and not config_path:
+        from edge.link.folders import settings_in
+
+        config_path = settings_in(manifest.parent)
     config = read_config(config_path) if config_path else None
     flags = SerialSettings(port) if port else None
     if manifest:
@@ -64,26 +75,48 @@ def monitor(
     elif learn:
         raise click.UsageError('--learn goes with --replay. On a test rig, set `learn = "bench"`.')
     else:
+        from edge.update.slots import Slots
+
         paths = {"state": state, "model": model_path, "machine": machine_path}
         changes = {name: str(path) for name, path in paths.items() if path} | (
             {"flags": flags} if flags else {}
         )
-        config = config.changed(**changes)
-        _self_test(config) if self_test else _live(config, accept_model, as_json)
+        slots = Slots(config.changed(**changes), ("flags",) if flags else ())
+        _self_test(slots.settled().config) if self_test else _live(slots, accept_model, as_json)
 
 
-def _live(config: Config, accept_model: bool, as_json: bool) -> None:
+def _live(slots: "Slots", accept_model: bool, as_json: bool) -> None:
+    from edge.daemon import Daemon
     from edge.outputs.lines import StandardOutput
     from edge.startup import start
+    from edge.update.running import run_releases
 
-    # Until the loop runs, a stop unwinds the start, which leaves the outputs safe.
-    signal.signal(signal.SIGTERM, lambda *_: click.get_current_context().exit())
-    with start(config, [StandardOutput(as_json)]) as daemon:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: daemon.stop())
-        if accept_model:
-            daemon.submit(lambda watch: watch.accept_model("on the command line"))
-        daemon.run()
+    running: Daemon | None = None
+    stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True
+        # Until the loop runs, a stop unwinds the start, which leaves the outputs safe.
+        running.stop() if running else sys.exit()
+
+    @contextmanager
+    def started(config: Config) -> Iterator[Daemon]:
+        nonlocal running, accept_model
+        running = None
+        if stopped:
+            sys.exit()
+        with start(config, [StandardOutput(as_json)]) as daemon:
+            running = daemon
+            if accept_model:
+                daemon.submit(lambda watch: watch.accept_model("on the command line"))
+            # It was given for this model, and not for one that is pushed later.
+            accept_model = False
+            yield daemon
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    run_releases(slots, started)
 
 
 def _self_test(config: Config) -> None:
@@ -112,6 +145,7 @@ def _replay(
     as_json: bool,
 ) -> None:
     from edge.diagnosis.model_judge import ModelJudge
+    from edge.link.folders import start_state
     from edge.outputs.fan_out import FanOut
     from edge.outputs.flag_line import FlagPort
     from edge.outputs.lines import json_line, text_line
@@ -125,9 +159,10 @@ def _replay(
     model = ModelJudge.load(model_path) if model_path else None
     errors = []
     with ExitStack() as stack:
-        store = stack.enter_context(
-            closing(Store(state or Path(stack.enter_context(tempfile.TemporaryDirectory()))))
-        )
+        state = state or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if not learn:
+            start_state(manifest.parent, state)
+        store = stack.enter_context(closing(Store(state)))
         outputs = stack.enter_context(closing(FanOut()))
         if flags:
             outputs.add(FlagPort(flags), _REPLAY_BACKLOG)

@@ -10,6 +10,7 @@ from edge.console.client import PROMPT
 from edge.console.dialogue import CancelledError, Dialogue, LeftError
 from edge.console.words import choose
 from edge.errors import InputError
+from edge.update.running import Updates
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,25 @@ def _exit(_user: Dialogue, _words: Sequence[str]) -> None:
     raise LeftError
 
 
+def _updates(user: Dialogue, _: Sequence[str]) -> None:
+    if not (updates := Updates.of(user.daemon)):
+        raise InputError("this monitor takes no updates.")
+    user.say(f"Box {updates.slots.box()} runs {updates.running}.")
+    if outcome := updates.slots.record.outcome:
+        user.say(f"The last update: {outcome.text}")
+
+
+def _link(user: Dialogue, _: Sequence[str]) -> None:
+    from edge.link.messages import GREETING, SILENCE_S
+    from edge.link.server import Server
+
+    # The tail of a frame may reach the text console, where it must not be able to change anything.
+    user.lock()
+    user.key_pressed()
+    user.say(f"For push and pull. Text is back after {SILENCE_S:.0f} s of silence. {GREETING}")
+    Server(user, user._gate, user._closing).serve()
+
+
 COMMANDS = {
     "status": Command(reading.status, "[json]", "the first screen, as Enter shows it"),
     "findings": Command(reading.findings, "", "every warning, alarm and concern in full"),
@@ -41,6 +61,7 @@ COMMANDS = {
     "sensors": Command(reading.sensors, "", "levels and the eight features"),
     "learning": Command(reading.learning, "", "the baseline's progress"),
     "about": Command(reading.about, "", "version, model and lost samples"),
+    "updates": Command(_updates, "", "this box's id, and how the last push ended"),
     "ack": Command(acting.ack, "", "PIN: mark the alarm as seen; flags stay"),
     "reset": Command(acting.reset, "", "PIN: clear warnings and alarms after repair"),
     "relearn": Command(acting.relearn, "", "PIN: learn a new healthy state"),
@@ -51,6 +72,7 @@ COMMANDS = {
     "lock": Command(acting.lock, "", "ask for the PIN again"),
     "exit": Command(_exit, "", "lock and leave"),
     "help": Command(_help, "", "this list"),
+    "link": Command(_link, "", ""),
 }
 _OTHER_NAMES = {
     "?": "help",
