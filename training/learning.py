@@ -11,10 +11,11 @@ from training.evaluation.splits import sample_by_label, split_by_label
 from training.heads.dense import balanced_targets
 from training.progress import Progress
 from training.ssae.layers import Dense, Floats
+from training.ssae.optimisers import ScaledConjugateGradient
 from training.ssae.stack import Curve, Settings, fine_tune, pretrain
 
 VALIDATION_SHARE = 0.15
-_MOST_ROWS = 20_000
+_MOST_ROWS = 8000
 """More add nothing to the 8-7-6 network but time, and cost the large one its memory."""
 
 
@@ -49,15 +50,18 @@ def learn_plainly(
     material: Material,
     scaling: Scaling,
     settings: Settings,
-    precision: type[np.floating],
     rng: np.random.Generator,
     progress: Progress,
 ) -> Learned:
     rows = sample_by_label(material.labels, _MOST_ROWS, rng)
-    inputs, labels = scaling.apply(material.inputs[rows]).astype(precision), material.labels[rows]
-    targets = balanced_targets(labels).astype(precision)
+    inputs, labels = scaling.apply(material.inputs[rows]), material.labels[rows]
+    targets = balanced_targets(labels).astype(np.float32)
     fit, check = split_by_label(labels, VALIDATION_SHARE, rng)
-    fit_inputs, fit_targets = inputs[fit], targets[fit]
+    fit_inputs: Floats = inputs[fit]
+    fit_targets: Floats = targets[fit]
+    if isinstance(settings.fine_tuning, ScaledConjugateGradient):
+        # Its differences of gradients need double precision, and whole columns suit its full batches.
+        fit_inputs, fit_targets = (np.asfortranarray(part, np.float64) for part in (fit_inputs, fit_targets))
     encoders, curves = pretrain(fit_inputs, settings, rng, progress.part("", 0, 0.5))
     (*encoders, top), curve = fine_tune(
         encoders,

@@ -45,7 +45,7 @@ class Recipe:
 
 def _learn_time_entropy(material: Material, rng: np.random.Generator, progress: Progress) -> Learned:
     scaling = scaling_of(material.inputs.min(axis=0), np.ptp(material.inputs, axis=0))
-    return learn_plainly(material, scaling, TIME_ENTROPY, np.float64, rng, progress)
+    return learn_plainly(material, scaling, TIME_ENTROPY, rng, progress)
 
 
 def _spectrum_front_end(rate_hz: float) -> Spectrum:
@@ -55,7 +55,7 @@ def _spectrum_front_end(rate_hz: float) -> Spectrum:
 
 def _learn_spectrum(material: Material, rng: np.random.Generator, progress: Progress) -> Learned:
     scaling = scaling_of(material.inputs.mean(axis=0), material.inputs.std(axis=0))
-    return learn_plainly(material, scaling, SPECTRUM, np.float32, rng, progress)
+    return learn_plainly(material, scaling, SPECTRUM, rng, progress)
 
 
 RECIPES = {

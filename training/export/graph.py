@@ -10,6 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike, NDArray
 
 from edge.diagnosis.model_file import METADATA_NAME
+from training.export.rounding import round_weights
 from training.ssae.layers import Dense, Floats
 
 SIGMOID_REACH = 6.3
@@ -58,14 +59,19 @@ class Graph:
         self._buffers = [b""]
         self.input = self._variable("input", (1, inputs), steps)
 
-    def dense(self, source: Tensor, layer: Dense, steps: Steps) -> Tensor:
-        """Weights get a step per unit. The bias is added in int32, at the step of the products."""
+    def dense(self, source: Tensor, layer: Dense, inputs: Floats, steps: Steps) -> Tensor:
+        """Weights get a step per unit. The bias is added in int32, at the step of the products.
+
+        `inputs` are typical values of `source`, on which the rounding errors are made to cancel.
+        """
         # A unit with next to no weights must still be able to hold its bias.
         least = np.maximum(np.abs(layer.bias) / (source.steps.step * 2**30), _LEAST_STEP)
         weight_steps = np.maximum(np.abs(layer.weights).max(axis=0) / 127, least).astype(np.float32)
         bias_steps = weight_steps * np.float32(source.steps.step)
-        weights = self._constant(np.rint(layer.weights / weight_steps).T.astype(np.int8), weight_steps)
-        bias = self._constant(np.rint(layer.bias / bias_steps).astype(np.int32), bias_steps)
+        rounded = round_weights(layer.weights / weight_steps, inputs)
+        shift = inputs.mean(axis=0) @ (layer.weights - rounded * weight_steps)
+        weights = self._constant(rounded.T.astype(np.int8), weight_steps)
+        bias = self._constant(np.rint((layer.bias + shift) / bias_steps).astype(np.int32), bias_steps)
         shape = (int(np.prod(source.shape)) // len(layer.weights), len(layer.bias))
         options = schema.FullyConnectedOptionsT()
         return self._operate("FULLY_CONNECTED", 4, [source.index, weights, bias], shape, steps, options)

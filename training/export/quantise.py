@@ -16,7 +16,7 @@ def add_encoders(graph: Graph, source: Tensor, layers: Sequence[Dense], inputs: 
         sums = layer(inputs)
         margin = 0.1 * float(np.ptp(sums))
         low, high = np.clip([sums.min() - margin, sums.max() + margin], -SIGMOID_REACH, SIGMOID_REACH)
-        source = graph.sigmoid(graph.dense(source, layer, Steps.spanning(float(low), float(high))))
+        source = graph.sigmoid(graph.dense(source, layer, inputs, Steps.spanning(float(low), float(high))))
         inputs = sigmoid(sums)
     return source
 
@@ -26,4 +26,4 @@ def add_softmax(graph: Graph, source: Tensor, layer: Dense, inputs: Floats) -> T
     layer = Dense(layer.weights - layer.weights.mean(axis=1, keepdims=True), layer.bias - layer.bias.mean())
     logits = layer(inputs)
     low = max(logits.min(), logits.max(axis=1).min() - _LOGIT_REACH)
-    return graph.softmax(graph.dense(source, layer, Steps.spanning(float(low), float(logits.max()))))
+    return graph.softmax(graph.dense(source, layer, inputs, Steps.spanning(float(low), float(logits.max()))))

@@ -37,7 +37,10 @@ class SvmHead:
         squares = graph.squared_difference(source, self.vectors, square_steps)
         summing = Dense(np.full((width, 1), -self.gamma), np.zeros(1))
         exponents = graph.dense(
-            squares, summing, Steps.spanning(-min(_EXPONENT_REACH, self.gamma * width), 0)
+            squares,
+            summing,
+            np.zeros((1, width)),
+            Steps.spanning(-min(_EXPONENT_REACH, self.gamma * width), 0),
         )
         kernel = graph.exp(graph.reshape(exponents, (1, count)), Steps.spanning(0, 1))
         return add_softmax(graph, kernel, self.top, _kernel(codes, self.vectors, self.gamma))

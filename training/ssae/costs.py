@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from training.ssae.layers import Dense, Floats, log_softmax, sigmoid, softmax, unflatten
+from training.ssae.layers import Dense, Floats, log_softmax, product, sigmoid, softmax, unflatten
 
 _LEAST_ACTIVATION = 1e-6
 
@@ -26,7 +26,7 @@ def autoencoder_cost(
     errors = decoder(codes) - inputs
     rho, means = sparsity.rho, codes.mean(axis=0).clip(_LEAST_ACTIVATION, 1 - _LEAST_ACTIVATION)
     divergence = rho * np.log(rho / means) + (1 - rho) * np.log((1 - rho) / (1 - means))
-    cost = float(np.vdot(errors, errors)) / len(inputs) + sparsity.beta * float(divergence.sum())
+    cost = _inner(errors, errors) / len(inputs) + sparsity.beta * float(divergence.sum())
     pull = sparsity.beta / len(inputs) * ((1 - rho) / (1 - means) - rho / means)
     errors *= 2 / len(inputs)
     gradient = _backpropagate(layers, [inputs, codes], errors, pull)
@@ -51,7 +51,11 @@ def classifier_cost(
 
 
 def cross_entropy(logits: Floats, targets: Floats) -> float:
-    return -float(np.vdot(targets, log_softmax(logits))) / len(logits)
+    return -_inner(targets, log_softmax(logits)) / len(logits)
+
+
+def _inner(one: Floats, other: Floats) -> float:
+    return float(np.einsum("ij,ij", one, other))
 
 
 def _backpropagate(
@@ -65,7 +69,7 @@ def _backpropagate(
         np.matmul(below.T, errors, out=slope.weights)
         np.matmul(np.ones(len(errors), errors.dtype), errors, out=slope.bias)
         if depth:
-            errors = errors @ layers[depth].weights.T
+            errors = product(errors, layers[depth].weights.T)
             errors += pull
             errors *= below * (1 - below)
     return gradient
@@ -76,4 +80,4 @@ def _add_decay(layers: Sequence[Dense], slopes: Sequence[Dense], decay: float) -
         return 0.0
     for layer, slope in zip(layers, slopes, strict=True):
         slope.weights[...] += decay * layer.weights
-    return decay / 2 * sum(float(np.vdot(layer.weights, layer.weights)) for layer in layers)
+    return decay / 2 * sum(_inner(layer.weights, layer.weights) for layer in layers)

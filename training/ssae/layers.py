@@ -18,9 +18,15 @@ class Dense:
     bias: Floats
 
     def __call__(self, inputs: Floats) -> Floats:
-        sums: Floats = inputs @ self.weights
+        sums = product(inputs, self.weights)
         sums += self.bias
         return sums
+
+
+def product(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix` in the memory order of `rows`: NumPy is far quicker on narrow arrays kept by column."""
+    result: Floats = (matrix.T @ rows.T).T if rows.flags.f_contiguous else rows @ matrix
+    return result
 
 
 def sigmoid(sums: Floats) -> Floats:

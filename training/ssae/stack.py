@@ -88,7 +88,7 @@ def fine_tune(
     """Put a softmax layer on the encoders and train the whole. The best epoch on `validation` is kept."""
     inputs, targets = validation
     sizes = (inputs.shape[1], *settings.hidden, targets.shape[1])
-    flat = flatten([*encoders, random_layer(sizes[-2], sizes[-1], rng)]).astype(inputs.dtype)
+    flat = flatten([*encoders, random_layer(sizes[-2], sizes[-1], rng)])
     *encoders, top = unflatten(flat, sizes)
     cost: Cost = lambda flat, rows: classifier_cost(flat, sizes, *lesson(rows), settings.decay)  # noqa: E731
     best, costs, checks = flat.copy(), [], []
