@@ -16,6 +16,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import msgspec
+
 PROJECT = Path(__file__).resolve().parents[1]
 CACHE = PROJECT / ".cache" / "arm"
 COMPILER = "aarch64-linux-gnu-gcc"
@@ -33,15 +35,16 @@ CPU revision\t: 3
 
 
 def build() -> Path:
-    root, built_for = CACHE / "root", CACHE / "pyproject.toml"
+    root, built_for = CACHE / "root", CACHE / "dependencies.json"
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        project = (PROJECT / "pyproject.toml").read_bytes()
-        if not built_for.exists() or built_for.read_bytes() != project:
+        project = msgspec.toml.decode((PROJECT / "pyproject.toml").read_bytes())["project"]
+        dependencies = msgspec.json.encode(project["dependencies"])
+        if not built_for.exists() or built_for.read_bytes() != dependencies:
             built_for.unlink(missing_ok=True)
             _install_python(root)
-            built_for.write_bytes(project)
+            built_for.write_bytes(dependencies)
         _install_gearwatch(root)
     return root
 
@@ -78,15 +81,6 @@ def unpack_debian(packages: Sequence[str], into: Path) -> None:
             _run("dpkg", "-x", package, into)
 
 
-def build_package(into: Path, objects: Path, environment: Mapping[str, str]) -> None:
-    """Put a copy of the box's packages in `into`, with kernels that setup.py builds in this environment."""
-    for package in ("edge", "firmware_bridge"):
-        leave_out = shutil.ignore_patterns("*.so", "__pycache__")
-        shutil.copytree(PROJECT / package, into / package, ignore=leave_out, dirs_exist_ok=True)
-    command = ["setup.py", "-q", "build_ext", "--build-lib", into, "--build-temp", objects]
-    _run(sys.executable, *command, environment=environment)
-
-
 def _install_python(root: Path) -> None:
     shutil.rmtree(root, ignore_errors=True)
     unpack_debian(["python3", "libpython3-dev", "libstdc++6"], root)
@@ -105,7 +99,11 @@ def _install_gearwatch(root: Path) -> None:
         "CFLAGS": f"-I{root}/usr/include/python{version} -idirafter {root}/usr/include",
         "SETUPTOOLS_EXT_SUFFIX": f".cpython-{version.replace('.', '')}-aarch64-linux-gnu.so",
     }
-    build_package(site_packages(root), CACHE / "objects", environment)
+    site, leave_out = site_packages(root), shutil.ignore_patterns("*.so", "__pycache__")
+    for package in ("edge", "firmware_bridge"):
+        shutil.copytree(PROJECT / package, site / package, ignore=leave_out, dirs_exist_ok=True)
+    command = ["setup.py", "-q", "build_ext", "--build-lib", site, "--build-temp", CACHE / "objects"]
+    _run(sys.executable, *command, environment=environment)
 
 
 def _version(root: Path) -> str:

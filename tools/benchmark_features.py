@@ -31,7 +31,7 @@ SAMPLES = 32 * WINDOW
 PLAIN_SCRIPT = """
 import sys, antropy, numpy as np, soundfile
 frames, rate = soundfile.read(sys.argv[1])
-for channel in frames.T:
+for channel in frames.T.copy():
     x = channel[: len(channel) // 1024 * 1024].reshape(-1, 1024)
     size, deviation = np.abs(x), x.std(1, ddof=1)
     root, rms, peak = np.sqrt(size).mean(1) ** 2, np.sqrt((x * x).mean(1)), size.max(1)
@@ -93,7 +93,7 @@ def process_cpu_s(*command: str | Path) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def compare_command(seconds: int = 120, rate_hz: int = 96_000, channels: int = 4) -> None:
+def compare_command(seconds: int = 60, rate_hz: int = 96_000, channels: int = 4) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "long.wav"
         write_audio(path, np.random.default_rng(0).normal(0, 0.1, (seconds * rate_hz, channels)), rate_hz)

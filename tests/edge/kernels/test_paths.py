@@ -1,8 +1,10 @@
 """Every vector path against the definitions: natively where it runs, NEON in QEMU, AVX-512 through SIMDe."""
 
 import json
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,8 +103,12 @@ def test_neon_on_an_emulated_cortex_a72(check):
 
 def test_avx512_through_simde(check, tmp_path):
     need(Path("/usr/include/simde").is_dir(), "libsimde-dev")
-    flags = "-DEMULATE_AVX512 -Wno-psabi" + (" -mavx2 -mfma" if "avx2" in dsp.usable_paths() else "")
-    arm_root.build_package(tmp_path, tmp_path / "objects", {"CFLAGS": flags})
+    shutil.copytree(ROOT / "edge", tmp_path / "edge", ignore=shutil.ignore_patterns("*.so"))
+    kernels = tmp_path / "edge/kernels"
+    subprocess.run([sys.executable, "-m", "cython", "-3", "dsp.pyx"], cwd=kernels, check=True)
+    flags = ["-DEMULATE_AVX512", "-O1", "-fno-strict-aliasing", "-Wno-psabi", "-shared", "-fPIC"]
+    sources = [f"-I{sysconfig.get_path('include')}", "dsp.c", *kernels.glob("dsp_c/*.c")]
+    subprocess.run(["cc", *flags, *sources, "-lm", "-o", "dsp.so"], cwd=kernels, check=True)
     check([sys.executable], "avx512", tmp_path)
 
 
