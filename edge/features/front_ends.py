@@ -14,7 +14,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edge.arrays import Float32, Float64
 from edge.features.spectra import mean_power_spectrum
 from edge.features.time_entropy import WINDOW, time_entropy_features, windows_of
-from edge.features.transform import forward
 
 USABLE_BAND = 7 / 8
 """Of half the sample rate. What lies above is the anti-alias filter's, and differs between recorders."""
@@ -104,7 +103,7 @@ class ThreeViews(_FrontEnd, frozen=True, tag="three-views"):
         points = self.widths[0]
         fine_db = _shape_db(samples_g, 2 * self.segment, points, 2)
         floor_db = _shape_db(samples_g, _FLOOR_POOL * self.segment, points, _FLOOR_POOL)
-        pulses = np.stack([_pulses(row, max(self.segment // 8, 2 * _PULSE_BANDS)) for row in samples_g])
+        pulses = np.stack([_pulses(row, max(self.segment // 8, 64)) for row in samples_g])
         return np.concatenate((_ripple_db(fine_db), floor_db, pulses), axis=1).reshape(1, -1)
 
 
@@ -133,10 +132,8 @@ def _ripple_filter() -> Float32:
 
 def _pulses(samples_g: Float32, frame: int) -> Float32:
     """Per band: the mean amplitude, and the variance of the power over 1, 4 and 16 frames, as logarithms."""
-    frames = sliding_window_view(samples_g - samples_g.mean(), frame)[:: frame // 2]
-    window, banding = _pulse_filters(frame)
-    lines = forward(frames * window).view(np.float32)
-    power = banding @ np.square(lines, out=lines).T
+    frames = sliding_window_view(samples_g, frame)[:: frame // 2]
+    power = _banding(frame) @ mean_power_spectrum(frames, frame).T
     power /= power.mean(axis=1, keepdims=True) + np.float32(_LEAST_POWER_G2)
     measures = [np.sqrt(power).mean(axis=1)]
     for _ in range(3):
@@ -148,11 +145,11 @@ def _pulses(samples_g: Float32, frame: int) -> Float32:
 
 
 @cache
-def _pulse_filters(frame: int) -> tuple[Float32, Float32]:
-    """A Hann window, and the matrix that sums squared real and imaginary parts into bands."""
-    bands = (np.arange(frame + 2) // 2 - 1) // (frame // 2 // _PULSE_BANDS)
-    banding = bands == np.arange(int(_PULSE_BANDS * USABLE_BAND))[:, np.newaxis]
-    return np.hanning(frame + 1)[:-1].astype(np.float32), banding.astype(np.float32)
+def _banding(frame: int) -> Float32:
+    """The matrix that sums a frame's bins into bands."""
+    bands = (np.arange(frame // 2 + 1) - 1) // (frame // 2 // _PULSE_BANDS)
+    banding: Float32 = np.equal.outer(np.arange(int(_PULSE_BANDS * USABLE_BAND)), bands).astype(np.float32)
+    return banding
 
 
 def _decibels(power_g2: Float32) -> Float32:
