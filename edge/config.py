@@ -186,6 +186,9 @@ class Judging(Table, frozen=True, kw_only=True):
     limits: dict[Name, ChannelLimits] = {}
     baseline: BaselineSettings = BaselineSettings()
 
+    def only_judging(self) -> "Judging":
+        return Judging(speed=self.speed, alarm=self.alarm, limits=self.limits, baseline=self.baseline)
+
 
 class Config(Judging, frozen=True, kw_only=True):
     source: SourceSettings

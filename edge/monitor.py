@@ -30,7 +30,7 @@ class Monitor:
         model: ModelJudge | None = None,
         baseline: BaselineJudge | None = None,
     ) -> None:
-        self.judging, self.model, self.baseline = judging, model, baseline
+        self.judging, self.model, self.baseline = judging.only_judging(), model, baseline
         self.concerns: tuple[Concern, ...] = ()
         """Those of the box around the monitor, such as a full disk."""
         if model:

@@ -11,8 +11,7 @@ from edge.console.server import Console
 from edge.daemon import Daemon
 from edge.diagnosis import baseline_judge
 from edge.diagnosis.memory import Memory
-from edge.diagnosis.model_judge import ModelJudge
-from edge.errors import InputError
+from edge.diagnosis.model_judge import ModelJudge, checked_faults
 from edge.machine import read_machine
 from edge.monitor import Monitor
 from edge.outputs.fan_out import FanOut
@@ -41,9 +40,14 @@ def start(config: Config, viewers: Sequence[Output] = ()) -> Iterator[Daemon]:
         model = ModelJudge.load(Path(config.model)) if config.model else None
         faults = checked_faults(config, model)
         if config.modbus:
+            from edge.modbus.register_map import part_names
             from edge.modbus.server import ModbusServer
 
-            outputs.add(ModbusServer(config.modbus, machine.channel_names, faults, outputs.status))
+            outputs.add(
+                ModbusServer(
+                    config.modbus, machine.channel_names, faults, outputs.status, part_names(machine)
+                )
+            )
         policy = baseline_judge.POLICIES.get(config.baseline.learn)
         watch = stack.enter_context(closing(Watch(store, config, model, policy, live=True)))
         daemon = Daemon(config, machine, sampler, watch, outputs)
@@ -53,15 +57,6 @@ def start(config: Config, viewers: Sequence[Output] = ()) -> Iterator[Daemon]:
             daemon.controller = stack.enter_context(closing(Controller(config.controller)))
         daemon.services.append(stack.enter_context(closing(Console(daemon))))
         yield daemon
-
-
-def checked_faults(config: Config, model: ModelJudge | None) -> tuple[str, ...]:
-    """The faults that can be flagged. An output for any other would never come on, and is refused."""
-    known = tuple(dict.fromkeys((*baseline_judge.FAULTS, *(model.model.faults if model else ()))))
-    for table, faults in config.fault_outputs().items():
-        if unknown := [fault for fault in faults if fault not in known]:
-            raise InputError(f"`{table}.faults` names {unknown[0]!r}. Use one of {', '.join(known)}.")
-    return known
 
 
 def _open_outputs(config: Config, viewers: Sequence[Output], outputs: FanOut) -> None:

@@ -40,20 +40,20 @@ def levels(config_path: Path, seconds: float, as_json: bool) -> None:
 
     config = read_config(config_path)
     observer, drawn = None, 0
-    with closing(Sampler(config.source, read_machine(Path(config.machine)), _CAPTURE_S)) as sampler:
-        with suppress(KeyboardInterrupt):
-            while seconds > 0 and not sampler.ended:
-                captures = sampler.poll()
-                if sampler.failure:
-                    raise InputError(f"{config_path}: {sampler.failure}.")
-                for capture in captures:
-                    observer = observer or Observer(capture.wiring, config)
-                    seen = observer.observe(capture, Reported(), {})
-                    lines = [_json(seen)] if as_json else _lines(seen)
-                    redraw = f"\x1b[{drawn}F\x1b[J" if drawn and not as_json and sys.stdout.isatty() else ""
-                    click.echo(redraw + "\n".join(lines))
-                    drawn, seconds = len(lines), seconds - capture.duration_s
-                time.sleep(0 if captures else 0.05)
+    sampler = Sampler(config.source, read_machine(Path(config.machine)), _CAPTURE_S)
+    with closing(sampler), suppress(KeyboardInterrupt):
+        while seconds > 0 and not sampler.ended:
+            captures = sampler.poll()
+            if sampler.failure:
+                raise InputError(f"{config_path}: {sampler.failure}.")
+            for capture in captures:
+                observer = observer or Observer(capture.wiring, config)
+                seen = observer.observe(capture, Reported(), {})
+                lines = [_json(seen)] if as_json else _lines(seen)
+                redraw = f"\x1b[{drawn}F\x1b[J" if drawn and not as_json and sys.stdout.isatty() else ""
+                click.echo(redraw + "\n".join(lines))
+                drawn, seconds = len(lines), seconds - capture.duration_s
+            time.sleep(0 if captures else 0.05)
 
 
 def _json(seen: "Observation") -> str:

@@ -17,6 +17,7 @@ _BOX_COMMANDS = {
     "pin": "Create the site PIN that guards the console.",
     "update": "Install a signed update from a file on this box.",
     "history": "Show or export the events, trends and waveforms in a state folder.",
+    "inspect": "Show the rate, length and channels that a recording holds.",
     "features": "Print the eight features of each window of a recording as CSV.",
     "diagnose": "Give a model's verdict on recordings.",
     "analyze": "Look for gear and bearing faults in recordings, with no model.",
@@ -33,7 +34,19 @@ _DESKTOP_COMMANDS = {
     "push": "Send a signed model or settings to a box.",
     "pull": "Fetch events, trends and alarm waveforms from a box.",
 }
-_DESKTOP_MODULES = {"jinja2", "matplotlib", "pyvisa", "scipy", "sklearn", "threadpoolctl", "tqdm"}
+_DESKTOP_MODULES = {
+    "h5py",
+    "jinja2",
+    "lvm_read",
+    "nptdms",
+    "pyuff",
+    "matplotlib",
+    "pyvisa",
+    "scipy",
+    "sklearn",
+    "threadpoolctl",
+    "tqdm",
+}
 
 
 class _Commands(click.Group):

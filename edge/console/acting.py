@@ -8,8 +8,9 @@ from edge.clock import EARLIEST_TIME_S
 from edge.console.dialogue import Dialogue
 from edge.console.layout import date_text
 from edge.console.words import choose
+from edge.diagnosis.model_judge import checked_faults
 from edge.errors import InputError
-from edge.outputs.signals import SIGNAL_NAMES, line_is_on
+from edge.outputs.signals import FAULT_PREFIX, SIGNAL_NAMES, line_is_on
 from edge.self_test import self_test
 from edge.watch import FORCED_S
 
@@ -56,8 +57,10 @@ def accept(user: Dialogue, _: Sequence[str]) -> None:
 
 
 def force(user: Dialogue, words: Sequence[str]) -> None:
-    gpio = user.daemon.config.gpio
-    outputs = list(dict.fromkeys([*SIGNAL_NAMES, *(gpio.pins() if gpio else ())]))
+    config = user.daemon.config
+    faults = user.on_monitor(lambda watch: checked_faults(config, watch.monitor.model))
+    heartbeat = ["heartbeat"] if config.gpio and config.gpio.heartbeat is not None else []
+    outputs = [*SIGNAL_NAMES, *heartbeat, *(FAULT_PREFIX + fault for fault in faults)]
     if not words:
         user.say(f"force OUTPUT on|off, or force end. The outputs: {', '.join(outputs)}.")
         return

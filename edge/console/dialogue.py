@@ -33,7 +33,7 @@ class LeftError(Exception):
 class Dialogue:
     def __init__(self, terminal: Terminal, daemon: Daemon, gate: Gate, closing: Callable[[], bool]) -> None:
         self.terminal, self.daemon = terminal, daemon
-        self._gate, self._closing = gate, closing
+        self.gate, self.closing = gate, closing
         self._editor = LineEditor()
         self._typed: Iterator[Echo | Key | str] = iter(())
         self._unlocked_until_s = 0.0
@@ -86,8 +86,8 @@ class Dialogue:
 
     def unlock(self) -> None:
         if not self.unlocked:
-            self._gate.check_open()
-            if not self._gate.admits(self.ask("Site PIN: ", secret=True)):
+            self.gate.check_open()
+            if not self.gate.admits(self.ask("Site PIN: ", secret=True)):
                 self.on_monitor(lambda watch: watch.log("access", f"wrong PIN {self.terminal.place}"))
                 raise InputError("wrong PIN.")
         self._unlocked_until_s = time.monotonic() + UNLOCKED_S
@@ -115,7 +115,7 @@ class Dialogue:
         return None
 
     def _read(self) -> bytes:
-        if self._closing():
+        if self.closing():
             raise LeftError
         data = self.terminal.read()
         busy_s, self._cpu_s = time.thread_time() - self._cpu_s, time.thread_time()

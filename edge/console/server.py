@@ -1,4 +1,4 @@
-"""The console on its serial port and on the local socket, each on threads that the monitor never waits for."""
+"""The console on its serial port and on the local socket, each on threads that nothing waits for."""
 
 import socket
 import sys
@@ -42,7 +42,7 @@ class Console:
     def concerns(self) -> list[Concern]:
         return [Concern(Instrument.MAINTENANCE, text) for text in self._troubles.copy().values()]
 
-    def attach(self, connection: socket.socket) -> None:
+    def _attach(self, connection: socket.socket) -> None:
         threading.Thread(
             target=self._serve_connection, args=(connection,), name="local console", daemon=True
         ).start()
@@ -96,7 +96,7 @@ class Console:
             listener.settimeout(1.0)
             while not self._closing.is_set():
                 with suppress(TimeoutError):
-                    self.attach(listener.accept()[0])
+                    self._attach(listener.accept()[0])
 
     def _serve_connection(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):

@@ -46,7 +46,7 @@ def _link(user: Dialogue, _: Sequence[str]) -> None:
     user.lock()
     user.key_pressed()
     user.say(f"For push and pull. Text is back after {SILENCE_S:.0f} s of silence. {GREETING}")
-    Server(user, user._gate, user._closing).serve()
+    Server(user, user.gate, user.closing).serve()
 
 
 COMMANDS = {

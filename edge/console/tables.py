@@ -86,10 +86,9 @@ def learning_lines(monitor: Monitor) -> list[str]:
         return [*lines, "Nothing is learned yet: the gearbox has not run steadily."]
     lines.append(f"{'operating point':28} {'ran':>8} {'over':>8}  progress")
     for each in bins:
+        spans = f"{span_text(each.running_s):>8} {span_text(each.span_s):>8}"
         progress = "frozen" if each.frozen else f"[{'#' * int(20 * each.share):20}] {int(100 * each.share)}%"
-        lines.append(
-            f"{cell(str(each.bin), 28)} {span_text(each.running_s):>8} {span_text(each.span_s):>8}  {progress}"
-        )
+        lines.append(f"{cell(str(each.bin), 28)} {spans}  {progress}")
     return lines
 
 

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.capture import Wiring
+from edge.config import Config
+from edge.diagnosis.baseline_judge import FAULTS
 from edge.diagnosis.evidence import WARNING_INDEX, Evidence
 from edge.diagnosis.labels import UNKNOWN, parts_of
 from edge.diagnosis.model import Model, Verdict, load_model
 from edge.diagnosis.motion import Motion
 from edge.diagnosis.observation import Observation
+from edge.errors import InputError
 
 KEY = "network"
 
@@ -83,3 +86,12 @@ def _evidence(verdict: Verdict) -> Iterator[Evidence]:
             f"network: {fault}, with a probability of {probability:.0%}",
             fault,
         )
+
+
+def checked_faults(config: Config, model: ModelJudge | None) -> tuple[str, ...]:
+    """The faults that can be flagged. An output for any other would never come on, and is refused."""
+    known = tuple(dict.fromkeys((*FAULTS, *(model.model.faults if model else ()))))
+    for table, faults in config.fault_outputs().items():
+        if unknown := [fault for fault in faults if fault not in known]:
+            raise InputError(f"`{table}.faults` names {unknown[0]!r}. Use one of {', '.join(known)}.")
+    return known

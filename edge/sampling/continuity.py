@@ -16,6 +16,7 @@ from edge.sampling.sources.source import Before, SourceError
 
 LATE_S = 0.02
 _CONFIRM_S = 1.0
+_STALL_S = 0.25
 _MAX_DRIFT = 1e-3
 """A crystal is off by 1e-4 at worst, and NTP may steer the clock by 5e-4 more."""
 _MAX_HELD_S = 10.0
@@ -60,8 +61,9 @@ class Continuity:
                 return self._drop(0)
             held, self._held = self._held, []
             return [replace(each, first_index=each.first_index + self._lost_frames) for each in held]
-        if lag_s < self._trial_lag_s - LATE_S:
-            self._trial_since_s = block.sampled_s
+        if not -LATE_S <= lag_s - self._trial_lag_s <= _STALL_S:
+            # A backlog is forming or draining, so the lag has not settled yet.
+            self._trial_lag_s, self._trial_since_s = lag_s, block.sampled_s
         self._trial_lag_s = min(self._trial_lag_s, lag_s)
         held_s = (block.end_index - self._held[0].first_index) / self._rate_hz
         if block.sampled_s - self._trial_since_s < _CONFIRM_S and held_s < _MAX_HELD_S:

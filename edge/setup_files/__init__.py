@@ -40,7 +40,8 @@ def machine_toml(channels: int, g_per_unit: float | None) -> str:
         f'[[channels]]\nname = "ch{number}"\n# The input of the ADC, from 0.\nsource = {number}\n'
         "# g per volt; for a plain sound card, g at its full scale. A Digiducer accelerometer needs none.\n"
         f"{scale}\n# Where the sensor clips, if that is before the ADC does.\n# range_g = 50\n"
-        '# Change this when the sensor is replaced, so that its baseline is learned anew.\n# sensor = "serial number"\n'
+        "# Change this when the sensor is replaced, so that its baseline is learned anew.\n"
+        '# sensor = "serial number"\n'
         for number in range(channels)
     )
     return Template(read_setup_file("machine.toml")).substitute(

@@ -29,7 +29,7 @@ class Store:
         # A folder that cannot be made shows as trouble with each write, and monitoring goes on.
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            self._lock = _lock(folder)
+            self._lock = lock_folder(folder)
         try:
             self.memory = self._read_memory()
         except InputError:
@@ -114,7 +114,7 @@ class Store:
             self._written_baseline = baseline
 
 
-def _lock(folder: Path) -> int:
+def lock_folder(folder: Path) -> int:
     """The system frees this lock however the process ends."""
     if sys.platform == "win32":
         import msvcrt

@@ -9,10 +9,9 @@ from edge.capture import CAPTURE_S, Wiring
 from edge.config import SimulatorSettings, check_against
 from edge.diagnosis.baseline import Baseline
 from edge.diagnosis.model import parse_model, samples_for
-from edge.diagnosis.model_judge import ModelJudge
+from edge.diagnosis.model_judge import ModelJudge, checked_faults
 from edge.errors import InputError, naming
 from edge.machine import Channel
-from edge.startup import checked_faults
 from edge.update.release import MODEL_NAME, SETTINGS_NAME, Release
 
 _OUTPUTS = ("gpio", "flags", "modbus")

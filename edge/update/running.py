@@ -9,7 +9,7 @@ from edge.config import Config
 from edge.daemon import Daemon
 from edge.errors import InputError
 from edge.status import Concern, Instrument, Status
-from edge.storage.store import _lock
+from edge.storage.store import lock_folder
 from edge.update.slots import Choice, Slot, Slots
 
 TRIAL_CAPTURES = 3
@@ -98,7 +98,7 @@ def run_releases(slots: Slots, start: Callable[[Config], AbstractContextManager[
         # The state's own lock is free between two releases. A read-only disk must not stop monitoring.
         with suppress(OSError):
             slots.folder.mkdir(parents=True, exist_ok=True)
-            stack.callback(os.close, _lock(slots.folder))
+            stack.callback(os.close, lock_folder(slots.folder))
         choice = slots.choose()
         while True:
             try:

@@ -89,6 +89,6 @@ def _columns(card: SoundCard, machine: Machine) -> tuple[Column, ...]:
         raise InputError(
             f"each `source` in {FILE_NAME} must be an input of {card.name!r}: 0 to {card.inputs - 1}."
         )
-    # Asked for one channel, a sound server would mix two into it.
-    count = min(card.inputs, max(2, max(numbers) + 1))
+    # Inputs come in pairs, and a sound server that is asked for an odd number mixes them.
+    count = min(card.inputs, max(numbers) // 2 * 2 + 2)
     return tuple(Column(f"ch{n}", full_scale=1) for n in range(count))
