@@ -34,3 +34,20 @@ def gearwatch(command):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def crack_model(tmp_path_factory):
+    """A model of the simulated rig at 30 Hz and full load, which knows healthy, crack and outer-race."""
+    from edge.recordings.manifest import read_manifest
+    from training.options import Options
+    from training.pipeline import train_model
+    from training.simulator.data_set import Plan, write_data_set
+
+    folder = tmp_path_factory.mktemp("crack-model")
+    plan = Plan(
+        states=("healthy", "crack", "outer-race"), speeds_hz=(30,), loads=(1,), mountings=1, repeats=4
+    )
+    content = train_model(read_manifest(write_data_set(folder, plan)), Options(hold_out=None)).content
+    (folder / "model.tflite").write_bytes(content)
+    return folder / "model.tflite"
