@@ -62,7 +62,7 @@ def main() -> None:
             number = first_with(lines, "WARNING", "ALARM")
             print(
                 f"{name} {label}: {'nothing' if number is None else f'raised by recording {number + 1}'}, "
-                f"ends {lines[-1]['condition']}; last capture's index {min(indices):.2f} to {max(indices):.2f}, "
+                f"ends {lines[-1]['condition']}; index {min(indices):.2f} to {max(indices):.2f}, "
                 f"at a warning in {sum(index >= WARNING_INDEX for index in indices)} of {len(lines)}"
             )
 

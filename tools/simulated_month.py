@@ -105,9 +105,7 @@ def main() -> None:
         outcome = (
             f"caught at severity {story.severity(raised):.2f}" if story.severity(raised) else "FALSE ALARM"
         )
-        print(
-            f"seed {seed}, {story.fault}: first OK on day {first_days.get(Condition.OK, np.nan):.1f}, {outcome}"
-        )
+        print(f"seed {seed}, {story.fault}: OK from day {first_days[Condition.OK]:.1f}, {outcome}")
 
 
 if __name__ == "__main__":

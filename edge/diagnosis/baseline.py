@@ -7,10 +7,11 @@ from edge.capture import Wiring
 from edge.diagnosis.adaptation import adapt
 from edge.diagnosis.bins import LOAD_REACH, Bin, tidy
 from edge.diagnosis.evidence import CLEAR_INDEX, WARNING_INDEX, Evidence, OperatingPoint
+from edge.diagnosis.findings import LEAST_PROMINENCE
 from edge.diagnosis.health import Health, guarded_health, health
 from edge.diagnosis.history import course, note_index
 from edge.diagnosis.learned import Learned, Track, decode, encode
-from edge.diagnosis.measures import LEVEL_PART, SPECTRUM_PART, Measure, Part, measures
+from edge.diagnosis.measures import BEARING, LEVEL_PART, SPECTRUM_PART, Measure, Part, measures
 from edge.diagnosis.spread import DAY_S, Spread
 from edge.features.indicators import Readings
 
@@ -54,6 +55,8 @@ class BaselineResult:
     learning: bool = False
     """A usable channel has no frozen bin here, and is to get one."""
     events: tuple[str, ...] = ()
+    unjudged: tuple[str, ...] = ()
+    """The usable channels that have no frozen bin here."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,11 @@ class Baseline:
         """`freeze` was called, so nothing more is learned."""
         return self._learned.closed
 
+    @property
+    def save_every_s(self) -> float:
+        """Stored no oftener than this, a baseline of any size writes under 12 MB a day."""
+        return max(3600.0, DAY_S * self._learned.size_bytes / 12e6)
+
     def adapt(self, wiring: Wiring) -> list[str]:
         """Use what was learned with these sensors and this geometry. Returns notes to log."""
         self._wiring = wiring
@@ -109,13 +117,14 @@ class Baseline:
         distances = {bin_: bin_.distance(point) for bin_ in self._learned.bins}
         near = sorted((bin_ for bin_ in distances if distances[bin_] <= 1), key=distances.__getitem__)
         found, channels = measures(readings), readings.wiring.channels
-        evidence, covered = [], []
+        evidence, covered, unjudged = [], False, []
         for measure in found:
             track = self._tracks[measure.row, measure.part]
             spreads = [track.spreads[bin_] for bin_ in near if bin_ in track.spreads]
             frozen = next((spread for spread in spreads if spread.frozen), None)
             if measure.part is SPECTRUM_PART:
-                covered.append(frozen is not None)
+                covered |= frozen is not None
+                unjudged += [] if frozen else [channels[measure.row]]
             judged = health(measure, frozen, point.speed_hz, elapsed_s) if frozen else None
             guarded = self._guarded(measure, track, frozen, point)
             if worst := max(filter(None, (judged, guarded)), key=lambda h: h.index, default=None):
@@ -124,7 +133,8 @@ class Baseline:
             events += self._learn(
                 found, near[0] if near else self._new_bin(point), point, running_s, elapsed_s
             )
-        return BaselineResult(tuple(evidence), any(covered), not (all(covered) or self.closed), tuple(events))
+        learning = bool(unjudged) and not self.closed
+        return BaselineResult(tuple(evidence), covered, learning, tuple(events), tuple(unjudged))
 
     def freeze(self) -> list[str]:
         """Make what has been learned the whole baseline. Returns notes to log."""
@@ -202,7 +212,7 @@ class Baseline:
         if bin_ is None:
             return []
         assert self._wiring
-        frozen = []
+        frozen, notes = [], []
         for measure in found:
             spreads = self._tracks[measure.row, measure.part].spreads
             if bin_ not in spreads:
@@ -213,7 +223,8 @@ class Baseline:
                 if self.policy.share(spread) >= 1:
                     spread.freeze()
                     frozen.append(f"{self._wiring.channels[measure.row]}/{measure.part.name}")
-        return [f"baseline frozen at {bin_}: {', '.join(frozen)}"] if frozen else []
+                    notes += _doubts(frozen[-1], measure.part, spread)
+        return [f"baseline frozen at {bin_}: {', '.join(frozen)}", *notes] if frozen else []
 
     def _new_bin(self, point: OperatingPoint) -> Bin | None:
         learned = self._learned
@@ -239,3 +250,11 @@ class Baseline:
         for track in self._learned.tracks.values():
             track.spreads.pop(least, None)
         return True
+
+
+def _doubts(name: str, part: Part, spread: Spread) -> list[str]:
+    """A bearing that was damaged from the first day can only be learned as it is."""
+    prominence = 10 ** (float(spread.mean_db.max()) / 20)
+    if part.kind is not BEARING or prominence < 2 * LEAST_PROMINENCE:
+        return []
+    return [f"{name} was learned with a line {prominence:.0f} times the floor; check it with `analyze`"]

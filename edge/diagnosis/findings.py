@@ -19,7 +19,7 @@ LEAST_DEPTH = 0.1
 LEAST_DEPTH_IN_STEP = 0.15
 """Within a slip of a shaft harmonic, where a motor's field, a belt or a creeping ring makes faint lines."""
 LEAST_FM4 = 6.0
-LEAST_CONTRAST = 8.0
+LEAST_CONTRAST = 12.0
 """Sound gears have high spots too. A tooth must stand this far above the others, or raise FM4 to the next."""
 CERTAIN_FM4 = 18.0
 

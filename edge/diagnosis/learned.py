@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 
 _MAGIC = b"GWBASE"
 _HEADER = struct.Struct("<6sH")
+_ROWS = 6
 _LARGEST_BYTES = 2**28
 
 
@@ -47,6 +48,12 @@ class Learned:
     """The most recently used come last."""
     highest_load: float = 0.0
     closed: bool = False
+
+    @property
+    def size_bytes(self) -> int:
+        """Stored, at most."""
+        spreads = (spread for track in self.tracks.values() for spread in track.spreads.values())
+        return sum(_ROWS * 4 * len(spread.mean_db) + 100 for spread in spreads)
 
 
 class _Spread(msgspec.Struct, array_like=True):
@@ -126,7 +133,7 @@ def _pack(bin_number: int, spread: Spread) -> _Spread:
 
 
 def _unpack(stored: _Spread) -> Spread:
-    rows = np.frombuffer(stored.vectors, "<f4").reshape(6, -1).astype(np.float64)
+    rows = np.frombuffer(stored.vectors, "<f4").reshape(_ROWS, -1).astype(np.float64)
     readings, days, today = stored.counts
     if not np.isfinite(rows).all() or readings < 1:
         raise ValueError("impossible values")

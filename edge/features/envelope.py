@@ -15,7 +15,8 @@ _OVERLAP = 0.1
 _ENVELOPE_TOP_HZ = 4000.0
 _PLAIN_TOP_HZ = 1000.0
 _TONE_LIMIT = 10.0
-_TONE_BLOCK = 64
+_TONE_BLOCK = 512
+_EDGE_BLOCKS = 16
 _FLOOR_CELLS = 32
 _PADDING = 2
 _TINY = np.float32(1e-20)
@@ -57,13 +58,27 @@ def envelopes(whole: Transform, rate_hz: float) -> Envelopes:
         envelope = _envelope(whole, low_hz, high_hz)
         edge = round(envelope.shape[1] * min(1.5 * FADE_S / whole.period_s, 0.1))
         end = int(envelope.shape[1] * whole.duration_s / whole.period_s) - edge
-        envelope[:, :edge] = envelope[:, end:] = mean = envelope[:, edge:end].mean(axis=1, keepdims=True)
+        envelope[:, :edge] = envelope[:, end:] = mean = _calm_ends(envelope[:, edge:end])
         squares = np.square(envelope[:, edge:end] / (mean + _TINY))
         m2 = squares.mean(axis=1) + np.float32(1e-9)
         kurtosis[:, band] = 1.5 * np.einsum("ij,ij->i", squares, squares) / squares.shape[1] / m2**2
         lines = forward(envelope)[:, :kept]
         coefficients[:, band, : lines.shape[1]] = lines
     return Envelopes(replace(whole, coefficients=coefficients.reshape(-1, kept)), kurtosis)
+
+
+def _calm_ends(envelope: Float32) -> Float32:
+    """Level the burst that a cut-down tone leaves at each end. Returns each row's mean."""
+    block = envelope.shape[1] // (8 * _EDGE_BLOCKS)
+    span = block * _EDGE_BLOCKS
+    mean: Float32 = envelope[:, span : envelope.shape[1] - span].mean(axis=1, keepdims=True)
+    for inwards in (envelope[:, :span], envelope[:, : -span - 1 : -1]) if block else ():
+        sums = np.add.reduceat(inwards, np.arange(0, span, block), axis=1)
+        # Only what is high all the way from the end: an impact further in stays.
+        spoilt = np.logical_and.accumulate(sums > 1.3 * block * mean, axis=1).sum(axis=1)
+        for row in np.flatnonzero(spoilt):
+            inwards[row, : block * spoilt[row]] = mean[row]
+    return mean
 
 
 def _envelope(whole: Transform, low_hz: float, high_hz: float) -> Float32:
@@ -87,7 +102,7 @@ def _tone_limits(band: Complex64) -> Float32:
     body = gains[:, : blocks * _TONE_BLOCK].reshape(len(gains), blocks, _TONE_BLOCK)
     for part in (body, gains[:, None, blocks * _TONE_BLOCK :]):
         if part.size:
-            limit = np.sort(part[..., ::2], axis=-1)[..., part.shape[-1] // 4, None] * _TONE_LIMIT + _TINY
+            limit = np.sort(part[..., ::8], axis=-1)[..., part.shape[-1] // 16, None] * _TONE_LIMIT + _TINY
             np.maximum(part, limit, out=part)
             np.divide(limit, part, out=part)
     return gains
@@ -102,6 +117,7 @@ class EnvelopeSpectrum:
     order_step: float
     turns: float
     """Of one record. Lines closer than the inverse of this, in orders, merge."""
+    captures: int
 
     def prominence(self) -> Float32:
         """Each line over the median of its surroundings."""
@@ -150,4 +166,6 @@ class EnvelopeRecord:
         order_step = points / length
         depth = np.abs(forward(padded)[:, : int(self._top_order / order_step) + 1])
         depth *= np.float32(4 * length / count) / (np.abs(mean) + _TINY)
-        return EnvelopeSpectrum(depth.reshape(-1, BANDS, depth.shape[1]), order_step, count / points)
+        return EnvelopeSpectrum(
+            depth.reshape(-1, BANDS, depth.shape[1]), order_step, count / points, len(self._pieces)
+        )

@@ -15,6 +15,7 @@ MESH_HARMONICS = 5
 SIDEBANDS = 6
 
 _EDGE_WEIGHT = np.float32(1e-3)
+_IMPACT_PARTS = 6
 _REPEAT_DOUBT = 0.6
 _TINY = 1e-30
 
@@ -122,12 +123,28 @@ class GearIndicators:
         return self.average.shaft
 
     def impact(self, row: int) -> Impact:
-        rms_g = _rms_over_a_tooth(self.difference_g[row], self.shaft.teeth[0])
+        rms_g = _rms_over_a_tooth(self._without_echoes_g(row), self.shaft.teeth[0])
         doubts_g = _rms_over_a_tooth(self.average.doubt_g(row), self.shaft.teeth[0])
         at = int(rms_g.argmax())
         doubt_g = doubts_g[at * len(doubts_g) // len(rms_g)]
         contrast = rms_g[at] / max(float(np.median(rms_g)), _TINY)
         return Impact(float(rms_g[at]), float(contrast), bool(doubt_g < _REPEAT_DOUBT * rms_g[at]))
+
+    def _without_echoes_g(self, row: int) -> Float64:
+        """The difference signal, with the orders that were taken out of its strongest impact put back.
+
+        Without them an impact echoes at every tooth, and never stands far above the rest however large it is.
+        """
+        difference_g: Float64 = self.difference_g[row]
+        restored_g = difference_g
+        points, width = len(difference_g), len(difference_g) // _IMPACT_PARTS
+        start = _rms_over_a_tooth(difference_g, _IMPACT_PARTS).argmax()
+        inside = (np.arange(points) - start) % points < width
+        removed = ~_masks(self.shaft, self.average.top_order)[1][-1, 0]
+        for _ in range(6):
+            orders = np.fft.rfft(restored_g * inside)[: len(removed)]
+            restored_g = difference_g + np.fft.irfft(orders * removed, points)
+        return restored_g
 
     def na4_star(self, healthy_residual_m2: Float64) -> Float64:
         return self.residual_m4 / np.maximum(healthy_residual_m2**2, _TINY**2)

@@ -46,7 +46,7 @@ class Indicators:
         np.empty(2**23, np.uint8)
         self._shafts = Shafts(wiring.machine, wanted_turns)
         # Bands of about 128 Hz hold the estimate's own scatter near 0.3 dB at any rate.
-        self._segment = 2 ** min(max(round(math.log2(wiring.rate_hz / 128)), 5), 9)
+        self._segment = 2 ** min(max(round(math.log2(wiring.rate_hz / 128)), 6), 9)
 
     def update(self, capture: Capture, rotation: Rotation | None, usable: Sequence[bool]) -> Readings:
         good = tuple(map(bool, np.logical_and(usable, transform(capture).finite)))

@@ -92,6 +92,7 @@ class Rivals:
         self._order_step = spectrum.order_step
         self._resolution = 1 / spectrum.turns
         self._speed_hz = speed_hz
+        self._captures = spectrum.captures
 
     def of(self, defect: Defect, order: float, prominence: Float32) -> str:
         """What else the line at `order` may be, or nothing. `prominence` is the spectrum that holds it."""
@@ -99,6 +100,7 @@ class Rivals:
             self._mesh_or_shaft(order, prominence)
             or self._gear_train(order)
             or self._mains(order)
+            or self._joins(order, prominence)
             or self._other_bearing(order, prominence)
             or (self._sideband(order, prominence) if defect.fault != INNER_RACE else "")
         )
@@ -131,6 +133,13 @@ class Rivals:
                 return f"harmonic {multiple} of {mains_hz} Hz mains"
         return ""
 
+    def _joins(self, order: float, prominence: Float32) -> str:
+        """Captures are filtered one by one, and a strong tone leaves a trace where they meet."""
+        multiple = _multiple(order, self._captures * self._resolution, self._resolution)
+        if self._captures > 2 and multiple and self._is_in_comb(order, multiple, prominence):
+            return f"harmonic {multiple} of the rate of captures"
+        return ""
+
     def _other_bearing(self, order: float, prominence: Float32) -> str:
         for source in self._sources.other_bearings:
             multiple = _multiple(order, source.order, (SLIP + self.speed_error) * order)
@@ -150,6 +159,8 @@ class Rivals:
 
     def _is_in_comb(self, order: float, multiple: int, prominence: Float32) -> bool:
         neighbours = np.array([n for n in range(max(multiple - 3, 1), multiple + 4) if n % multiple])
+        if not len(neighbours):
+            return True
         return bool(np.median(self._at(prominence, neighbours * order / multiple)) >= CLEAR_PROMINENCE)
 
     def _at(self, prominence: Float32, orders: ArrayLike) -> Float32:

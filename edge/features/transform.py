@@ -52,9 +52,8 @@ def hann_windowed(coefficients: Complex64) -> Complex64:
 
 
 def fade_in(length: int) -> Float32:
-    return np.square(
-        np.sin(np.arange(0.5, length, dtype=np.float32) * np.float32(np.pi / 2 / max(length, 1)))
-    )
+    sines: Float32 = np.sin(np.arange(0.5, length, dtype=np.float32) * np.float32(np.pi / 2 / max(length, 1)))
+    return sines * sines
 
 
 @lru_cache(maxsize=1)
