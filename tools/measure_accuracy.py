@@ -72,20 +72,26 @@ def time_entropy(data: Path, seeds: range) -> Iterator[str]:
     yield f"each pretrained layer reconstructs at least {least:.0%} of its input's variance"
 
 
+def spectrum_heads(dataset: Dataset, seeds: range) -> dict[str, list[Evaluation]]:
+    by_head: dict[str, list[Evaluation]] = {head: [] for head in HEAD_NAMES}
+    for seed in seeds:
+        options, learned = Options("spectrum", seed=seed, hold_out="windows"), None
+        (fold,) = folds_for(dataset, options)
+        for head, evaluations in by_head.items():
+            fit = fit_model(dataset, fold.train, replace(options, head=head), learned=learned)
+            learned = fit.learned
+            evaluations.append(Evaluation(dataset, "windows", (score_fold(dataset, fold, fit),)))
+    return by_head
+
+
 def spectrum(data: Path, seeds: range) -> Iterator[str]:
-    options = Options("spectrum", hold_out="windows")
+    options = Options("spectrum")
     for name, dataset in (
         ("phm-spur", real(data, "phm-spur", options)),
         ("simulated", simulated(options, Plan())),
     ):
-        by_head: dict[str, list[Evaluation]] = {head: [] for head in HEAD_NAMES}
-        for seed in seeds:
-            (fold,), learned = folds_for(dataset, replace(options, seed=seed)), None
-            for head, evaluations in by_head.items():
-                fit = fit_model(dataset, fold.train, replace(options, seed=seed, head=head), learned=learned)
-                learned = fit.learned
-                evaluations.append(Evaluation(dataset, "windows", (score_fold(dataset, fold, fit),)))
-        yield from (f"{name}, shuffled, {head}: {summary(each)}" for head, each in by_head.items())
+        for head, evaluations in spectrum_heads(dataset, seeds).items():
+            yield f"{name}, shuffled, {head}: {summary(evaluations)}"
 
 
 def count_verdicts(dataset: Dataset, fault: int, seed: int) -> Counter[str]:

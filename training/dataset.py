@@ -12,6 +12,7 @@ from edge.capture import Wiring
 from edge.diagnosis.evidence import OperatingPoint
 from edge.diagnosis.labels import UNKNOWN, is_healthy, parts_of
 from edge.diagnosis.model import samples_for
+from edge.diagnosis.novelty import levels_g
 from edge.diagnosis.recordings import sensor_faults
 from edge.errors import InputError, naming
 from edge.features.front_ends import FrontEnd
@@ -150,7 +151,7 @@ def _checked_label(entry: Entry) -> str:
 def _read_example(entry: Entry, layout: Layout) -> Example:
     recording = entry.open()
     least_frames = max(layout.front_end.least_frames, layout.signature.least_frames)
-    inputs, signatures, levels_g, faults = [], [], [], []
+    inputs, signatures, rms_g, faults = [], [], [], []
     fingerprint, end, clipped = "", 0, False
     for capture in recording.captures():
         samples_g = samples_for(capture, layout.channels, layout.rate_hz, least_frames)
@@ -166,7 +167,7 @@ def _read_example(entry: Entry, layout: Layout) -> Example:
         inputs.append(rows[repeated:])
         end = capture.first_index + capture.frames
         signatures.append(layout.signature.inputs(samples_g)[0])
-        levels_g.append(samples_g.std(axis=1))
+        rms_g.append(levels_g(samples_g))
     if len(faults) > _MOST_FAULTY_SHARE * (len(faults) + len(inputs)):
         raise InputError(
             f"{faults[0]}. That is the sensor and not the gearbox. Record again, take the recording out of "
@@ -178,7 +179,7 @@ def _read_example(entry: Entry, layout: Layout) -> Example:
         fingerprint,
         tuple(inputs),
         np.stack(signatures),
-        np.stack(levels_g),
+        np.stack(rms_g),
         tuple(faults),
         clipped,
     )

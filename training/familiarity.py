@@ -25,6 +25,7 @@ _HEALTHY_MEDIANS = (2.0, 3.0)
 _HEALTHY_MARGIN = 1.6
 _FAULT_MEDIANS = 9.0
 _REPEAT_MARGIN = 1.3
+_LEVEL_MARGIN = 2.0
 _SHARE_OF_FAULT_DISTANCE = 0.6
 _RECORDINGS_WITHOUT_SPEED = 8
 """Fewer recordings with no stated speed are as likely to be different speeds as repeats of one."""
@@ -88,12 +89,18 @@ def fit_familiarity(dataset: Dataset, captures: Indices, present: Indices) -> Fa
             limits_db.append(max(limit_db, min(repeat_db, _SHARE_OF_FAULT_DISTANCE * nearest_db)))
         else:
             limits_db.append(max(_FAULT_MEDIANS * median_db, repeat_db))
+    healthy_rms_g = dataset.rms_g[captures[np.array([is_healthy(label) for label in dataset.labels])[labels]]]
     return Familiarity(
         front_end=dataset.layout.signature,
         weights=Array.of(weights),
         references=Array.of(np.concatenate([state.references for state in states]), "<f2"),
         reference_labels=tuple(number for number, state in enumerate(states) for _ in state.references),
         limits_db=tuple(map(float, limits_db)),
+        healthy_rms_g=tuple(
+            (float(channel.min()) / _LEVEL_MARGIN, float(channel.max()) * _LEVEL_MARGIN)
+            for channel in healthy_rms_g.T
+            if len(channel)
+        ),
     )
 
 

@@ -71,6 +71,7 @@ def _say(
     expert: Expert, whole: Dense, inputs: Floats, labels: Indices, groupings: Sequence[Indices]
 ) -> float:
     sides = [groups == group for groups in groupings for group in np.unique(groups)]
+    sides = [side for side in sides if np.isin(labels, labels[~side]).all()]
     trials = [(expert.fit(inputs[~side], labels[~side])(inputs[side]), labels[side]) for side in sides]
     scores, truth = map(np.concatenate, zip(*trials or [(whole(inputs), labels)], strict=True))
     errors = float(np.mean(scores.argmax(axis=1) != truth))

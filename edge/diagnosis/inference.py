@@ -1,6 +1,6 @@
 """The int8 network, run by LiteRT."""
 
-import platform
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from edge.arrays import Float32
 
-if platform.machine() == "armv7l":
+if find_spec("tflite_runtime") and not find_spec("ai_edge_litert"):
+    # LiteRT's former name, and the only build for 32-bit ARM.
     from tflite_runtime.interpreter import Interpreter, OpResolverType
 else:
     from ai_edge_litert.interpreter import Interpreter, OpResolverType

@@ -13,7 +13,7 @@ from edge.diagnosis.inference import Network
 from edge.diagnosis.known_answers import check_known_answers
 from edge.diagnosis.labels import UNKNOWN, faults_of, is_healthy, parts_of
 from edge.diagnosis.model_file import ModelInfo, read_info
-from edge.diagnosis.novelty import Memory, describe_point, describe_points, same_point
+from edge.diagnosis.novelty import Memory, describe_point, describe_points, levels_g, same_point
 from edge.errors import InputError, naming
 from edge.features.front_ends import TimeEntropy
 from edge.features.time_entropy import WINDOW
@@ -95,13 +95,15 @@ class Model:
         else:
             inputs = info.front_end.inputs(samples_g)
         signature = info.familiarity.front_end.inputs(samples_g)[0]
-        return self.conclude(self.probabilities(inputs), signature, point)
+        return self.conclude(self.probabilities(inputs), signature, levels_g(samples_g), point)
 
     def probabilities(self, inputs: Float32) -> Float32:
         """The int8 network's answer for each of the front end's rows."""
         return self.network.run(self.network.quantise(self.info.scaling.apply(inputs)))
 
-    def conclude(self, probabilities: Float32, signature: Float32, point: OperatingPoint) -> Verdict:
+    def conclude(
+        self, probabilities: Float32, signature: Float32, rms_g: Float32, point: OperatingPoint
+    ) -> Verdict:
         """The verdict on one capture, from the probabilities of all its rows."""
         shares = probabilities.sum(axis=0)
         shares /= shares.sum()
@@ -115,8 +117,8 @@ class Model:
                 f"the spectrum lies {distance_db:.2f} dB from the network's choice, {label}, "
                 f"and the limit is {limit_db:.2f} dB"
             )
-        elif is_healthy(label) and confidence <= 0.5:
-            doubt = f"the network gives {label} only {confidence:.0%}"
+        elif is_healthy(label):
+            doubt = self._doubt_of_health(confidence, rms_g)
         return Verdict(
             label=UNKNOWN if doubt else label,
             confidence=confidence,
@@ -127,6 +129,14 @@ class Model:
             top_label=label,
             novelty=distance_db / limit_db,
         )
+
+    def _doubt_of_health(self, confidence: float, rms_g: Float32) -> str:
+        # The signature is blind to gain, so the level has a test of its own.
+        ranges_g = self.info.familiarity.healthy_rms_g
+        for name, level_g, (low_g, high_g) in zip(self.info.channels, rms_g.tolist(), ranges_g, strict=False):
+            if not low_g <= level_g <= high_g:
+                return f"channel {name} has {level_g:.3g} g RMS, and healthy is {low_g:.3g} to {high_g:.3g} g"
+        return "" if confidence > 0.5 else f"the network gives healthy only {confidence:.0%}"
 
     def _place(self, point: OperatingPoint, trained_point: bool) -> str:
         if not trained_point:

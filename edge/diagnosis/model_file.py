@@ -64,6 +64,8 @@ class Familiarity(msgspec.Struct, frozen=True):
     reference_labels: tuple[int, ...]
     limits_db: tuple[float, ...]
     """For each label, how far a capture may lie from that label's nearest reference."""
+    healthy_rms_g: tuple[tuple[float, float], ...]
+    """For each channel, the lowest and highest level that may be called healthy."""
 
 
 class KnownAnswers(msgspec.Struct, frozen=True):

@@ -28,6 +28,14 @@ class Memory:
         return float(distances_db(signature, self._references[label], self._weights).min())
 
 
+def levels_g(samples_g: Float32) -> Float32:
+    """Each channel's RMS without its DC offset."""
+    frames = np.float32(samples_g.shape[1])
+    centred = (row - np.einsum("i->", row) / frames for row in samples_g)
+    levels: Float32 = np.sqrt(np.array([np.einsum("i,i", row, row) for row in centred], np.float32) / frames)
+    return levels
+
+
 def distances_db(signature: Float32, references: Float32, weights: Float32) -> Float32:
     """The weighted RMS difference from each reference."""
     differences = (references - signature) * weights

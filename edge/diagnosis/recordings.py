@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+import msgspec
+
 from edge.capture import Capture
 from edge.diagnosis.evidence import OperatingPoint
 from edge.diagnosis.labels import UNKNOWN, is_healthy
@@ -52,7 +54,8 @@ def fitted_entry(entry: Entry, model: Model, warn: Callable[[str], None]) -> Ent
         return entry
     if machine != plain_machine(len(columns)):
         warn(f"{entry.path.parent} has no {FILE_NAME}: taking the model's own channels and scales.")
-    return replace(entry, machine=machine)
+    # Only the file itself can say at what rate it was sampled, and whether it is simulated.
+    return replace(entry, machine=msgspec.structs.replace(machine, rate_hz=None, simulated=False))
 
 
 def diagnose_entry(entry: Entry, model: Model) -> Diagnosis:
