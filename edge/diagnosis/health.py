@@ -59,7 +59,8 @@ def guarded_health(measure: Measure, references_db: Sequence[Float64]) -> Health
 
 
 def _shape_health(measure: Measure, spread: Spread, speed_hz: float | None, elapsed_s: float) -> Health:
-    aged = min(max((elapsed_s - spread.began_s - _FRESH_S) / (DAY_S - _FRESH_S), 0.0), 1.0)
+    age_s = max(elapsed_s, spread.latest_s) - spread.began_s
+    aged = min(max((age_s - _FRESH_S) / (DAY_S - _FRESH_S), 0.0), 1.0)
     floor_db = SPECTRUM.floors_db[0] + aged * (_AGED_SHAPE_DB - SPECTRUM.floors_db[0])
     if speed_hz:
         outside = max(spread.lowest_hz - speed_hz, speed_hz - spread.highest_hz) / speed_hz - _SAME_SPEED

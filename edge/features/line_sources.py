@@ -21,6 +21,7 @@ CLEAR_PROMINENCE = 3.0
 INNER_RACE = "inner-race"
 
 _GRID_ERROR = 0.001
+_JOIN_HARMONICS = 30
 _MAINS_HZ = (50, 60)
 
 
@@ -136,7 +137,11 @@ class Rivals:
     def _joins(self, order: float, prominence: Float32) -> str:
         """Captures are filtered one by one, and a strong tone leaves a trace where they meet."""
         multiple = _multiple(order, self._captures * self._resolution, self._resolution)
-        if self._captures > 2 and multiple and self._is_in_comb(order, multiple, prominence):
+        if (
+            self._captures > 2
+            and 0 < multiple <= _JOIN_HARMONICS
+            and self._is_in_comb(order, multiple, prominence)
+        ):
             return f"harmonic {multiple} of the rate of captures"
         return ""
 
