@@ -96,7 +96,7 @@ def report_losses(monitor: Running) -> None:
     monitor.catch_up()
     last, failures = monitor.until(), sum(line["instrument"] == "FAILURE" for line in monitor.seen)
     print(
-        f"{last['captures']} captures, {last['gaps']} gaps, {last['lost_frames']} frames lost, {failures} failures"
+        f"{last['captures']} captures, {failures} failures, {last['lost_frames']} lost in {last['gaps']} gaps"
     )
 
 
@@ -134,12 +134,10 @@ def cost(recipe: str, seconds: int) -> None:
         box.monitor.catch_up()
         captures = box.monitor.until()["captures"] - first["captures"]
         ours_s = (ours_s + cpu_s(pids)) / captures
-        print(
-            f"CPU for a second of signal: gearwatch {1000 * ours_s:.1f} ms, plain script {1000 * plain_s:.0f} ms"
-        )
+        print(f"CPU a second: gearwatch {1000 * ours_s:.1f} ms, plain script {1000 * plain_s:.0f} ms")
         print(f"ratio 1/{plain_s / ours_s:.1f}")
         print(
-            f"memory of {len(pids)} processes: {memory_mb(pids):.0f} MB as summed RSS, {memory_mb(pids, 'Pss'):.0f} MB as PSS"
+            f"{len(pids)} processes: {memory_mb(pids):.0f} MB summed RSS, {memory_mb(pids, 'Pss'):.0f} MB PSS"
         )
         report_losses(box.monitor)
 
@@ -175,9 +173,7 @@ def console() -> None:
         for _ in range(200):
             os.write(box.console, b"help\r")
             time.sleep(0.1)
-        print(
-            f"memory {before_mb:.1f} MB, and {memory_mb(box.monitor.pids()):.1f} MB after 10 MB of noise and a stall"
-        )
+        print(f"{before_mb:.1f} MB, and {memory_mb(box.monitor.pids()):.1f} after 10 MB of noise and a stall")
         report_losses(box.monitor)
 
 

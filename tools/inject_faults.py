@@ -5,7 +5,7 @@
 Each life of the monitor runs the simulator far ahead of real time, with a gross limit that it soon passes.
 An alarm that the monitor has shown must stand at the next start, unless it was reset; every event that
 was once read from the database must still be there; and the database must pass SQLite's integrity check.
-The state is on a small tmpfs, which needs root to mount. A kill is not a power cut: pages in the cache live on.
+The state is on a small tmpfs, which needs root to mount. A kill is no power cut: cached pages live on.
 """
 
 import random

@@ -1,9 +1,9 @@
-"""The monitor's work as a plain script of NumPy, antropy, LiteRT and sounddevice: the yardstick for its speed.
+"""The monitor's work as a plain script of NumPy, antropy, LiteRT and sounddevice: a yardstick for speed.
 
     python tools/plain_monitor.py MODEL DEVICE RATE_HZ CHANNELS     # prints a line per second
 
 For each second it checks the levels, computes the eight features of every window of every channel, and runs
-the network. It has no baseline, tachometer, novelty check, storage or outputs, so it does less than the monitor.
+the network. It has no baseline, tachometer, novelty check, storage or outputs: it does less than ours.
 """
 
 import sys

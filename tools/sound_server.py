@@ -26,7 +26,7 @@ class SoundServer:
             "DBUS_SESSION_BUS_ADDRESS": "disabled:",
         }
         (folder / ".asoundrc").write_text(
-            f'pcm."{device}" {{ type pulse; device "{DEVICE}.monitor"; hint {{ show on; description "ADC" }} }}\n'
+            f'pcm."{device}" {{ type pulse; device "{DEVICE}.monitor"; hint.description "ADC" }}\n'
         )
         self.start()
 

@@ -1,5 +1,6 @@
 """The `gearwatch` command. A subcommand's code loads only when it is called."""
 
+import os
 from importlib import import_module
 
 import click
@@ -56,6 +57,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command: click.Command | None = None
         if cmd_name in _BOX_COMMANDS:
+            # Idle BLAS threads spin: on the small products of these commands they double the CPU used.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
             command = getattr(import_module(f"edge.cli.{cmd_name}"), cmd_name)
         elif cmd_name in _DESKTOP_COMMANDS:
             from importlib.metadata import entry_points

@@ -3,7 +3,6 @@
 import math
 import platform
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
 
 import numpy as np
 
@@ -100,6 +99,8 @@ def event_lines(events: Iterable[Stored[Event]], now_s: float) -> Iterator[str]:
 
 
 def about_lines(monitor: Monitor, status: Status) -> list[str]:
+    from importlib.metadata import version
+
     software = f"{version('gearwatch')}, Python {platform.python_version()}, {path_in_use()} kernels"
     facts = {
         "gearwatch": software,

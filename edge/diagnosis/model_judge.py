@@ -46,7 +46,7 @@ class ModelJudge:
         self._foreign = self.model.foreign_to(wiring)
 
     def least_rms_g(self) -> Mapping[str, float]:
-        return {} if self.advisory else getattr(self.model, "least_rms_g", {})
+        return {} if self.advisory else self.model.least_rms_g
 
     def can_see(self, seen: Observation) -> bool:
         return all(seen.channels[name].usable for name in self.model.info.channels)

@@ -16,7 +16,7 @@ from edge.kernels.ring import Ring
 from edge.machine import Machine
 from edge.sampling.worker import Failed, Job, Report
 
-RING_S = 3.0
+RING_S = 2.0
 
 _STOP_GRACE_S = 0.5
 
@@ -70,6 +70,7 @@ def _ring_bytes(settings: SourceSettings, machine: Machine) -> int:
     if isinstance(settings, BridgeSettings):
         # It sends all its channels, and a 24-bit sample takes 4 bytes here.
         return round(RING_S * settings.baud / 10 * 4 / 3)
-    columns = max(2, len(machine.sources), *(n + 1 for n in machine.sources if isinstance(n, int)))
+    # A sound card rounds its inputs up to a pair.
+    columns = 1 + max(len(machine.sources), *(n + 1 for n in machine.sources if isinstance(n, int)), 1)
     rate_hz: float | None = getattr(settings, "rate_hz", None)
     return round(RING_S * rate_hz * columns * 4) if rate_hz else 16 << 20

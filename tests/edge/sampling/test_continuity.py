@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +12,7 @@ RATE_HZ, BLOCK = 1000, 100
 
 
 def run(seconds, *, drift=0.0, delay_s=lambda block: 0.0, lost=None, flagged=None):
-    """Each sample's value is its true index. `lost` maps a delivered sample's number to the loss before it."""
+    """Each sample's value is its true index. `lost` maps a sample's number to the loss before it."""
     continuity, passed, arrived_s = Continuity(RATE_HZ), [], 0.0
     true = np.arange(seconds * RATE_HZ)
     for at, frames in (lost or {}).items():
@@ -37,7 +39,7 @@ def test_a_silent_loss_is_found_measured_and_never_inside_a_passed_stretch(at, f
     offsets = [int(block.frames[0]) - block.first_index for block in passed]
     assert max(map(abs, offsets)) <= 5
     assert passed[-1].end_index == pytest.approx(20 * RATE_HZ + frames, abs=5)
-    for before, block in zip(passed, passed[1:], strict=False):
+    for before, block in pairwise(passed):
         assert (np.diff(block.frames) == 1).all()
         assert before.end_index != block.first_index or before.frames[-1] + 1 == block.frames[0]
 

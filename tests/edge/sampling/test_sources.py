@@ -187,9 +187,9 @@ def test_the_hat_reads_back_its_rounded_rate_and_powers_no_tachometer(monkeypatc
 
 
 def test_volts_without_a_sensitivity_are_refused(hat):
-    with closing(Sampler(hat.settings, Machine((Channel("a", 0),)))) as sampler:
-        with pytest.raises(InputError, match=r"'a' is in volts.*g_per_unit"):
-            take(sampler)
+    sampler = Sampler(hat.settings, Machine((Channel("a", 0),)))
+    with closing(sampler), pytest.raises(InputError, match=r"'a' is in volts.*g_per_unit"):
+        take(sampler)
 
 
 def test_a_digiducer_brings_its_calibration_in_its_name(serve):
@@ -200,9 +200,9 @@ def test_a_digiducer_brings_its_calibration_in_its_name(serve):
 
 
 def test_a_plain_card_without_a_scale_is_refused(card):
-    with closing(Sampler(card.settings, Machine((Channel("a", 0),)))) as sampler:
-        with pytest.raises(InputError, match="g_per_unit"):
-            take(sampler)
+    sampler = Sampler(card.settings, Machine((Channel("a", 0),)))
+    with closing(sampler), pytest.raises(InputError, match="g_per_unit"):
+        take(sampler)
 
 
 def test_replayed_recordings_are_not_joined_and_their_ends_are_judged(tmp_path):
