@@ -15,7 +15,7 @@ _FIT = re.compile(r"Fit specimen (\S+), mounting (\d+)")
 
 def fit(rig, text):
     if found := _FIT.search(text):
-        rig.mechanics.change(state=found[1], mounting=int(found[2]))
+        rig.mechanics.change(state=found[1], mounting=int(found[2]) if rig.remounts else 1)
 
 
 class Scripted:

@@ -25,6 +25,13 @@ RUN, STOP = 0x12, 0x01
 SHAFT_HZ_PER_DRIVE_HZ = 0.6
 
 
+def wait_until(holds):
+    deadline_s = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.01)
+
+
 def framed(body):
     crc = 0xFFFF
     for byte in body:
@@ -54,14 +61,11 @@ class Served:
 
 
 class Pty(Served):
-    def open(self):
+    def begin(self):
         self.master, self._slave = os.openpty()
         tty.setraw(self._slave)
         os.set_blocking(self.master, False)
         self.port = os.ttyname(self._slave)
-
-    def begin(self):
-        self.open()
         super().begin()
 
     def send(self, content):
@@ -88,6 +92,7 @@ class Drive(Pty):
         self.shaft_factor = 1.0
         self.requests, self.functions = 0, set()
         self.running = False
+        self.on_command = lambda: None
         self.registers = dict.fromkeys((COMMAND, SET_HZ, STATUS, OUTPUT_HZ, FAULT, TIMEOUT, ACTION), 0)
         self._heard_s, self._speed_hz = time.monotonic(), 0.0
         self.begin()
@@ -127,6 +132,7 @@ class Drive(Pty):
     def _write(self, address, value):
         if address == COMMAND:
             self._commands.append({self.run_word: "run", self.stop_word: "stop"}[value])
+            self.on_command()
         else:
             name = {SET_HZ: "speed", TIMEOUT: "timeout", ACTION: "action"}.get(address, address)
             self._commands.append(f"{name} {value}")
@@ -199,6 +205,7 @@ class _SharedMechanics(Mechanics):
 class WiredRig:
     def __init__(self, folder):
         self.folder, self.commands = folder, []
+        self.remounts = True
         self.mechanics = _SharedMechanics(folder / "controls.json")
         self.drive = Drive(self.mechanics, self.commands)
         self.supply = Supply(self.mechanics, self.commands)

@@ -59,17 +59,16 @@ class _Examiner:
 
     def examine(self, steering: Steering, take: Take) -> Outcome:
         """A latched flag says nothing about this point, so time counts from its reset, or else from now."""
+        self._awaited = take
         if self._clear:
             self._begin(take, self._reader.now_s)
         steering.go_to(*take.at(0))
-        if not self._trial:
-            self._awaited = take
-            self._await(lambda: self._trial is not None, " The rig keeps running.")
+        self._await(lambda: self._trial is not None, " The rig keeps running.")
         trial = self._trial
         assert trial
         trial.steady(self._reader.now_s)
         while not trial.done:
-            self._rig.tick()
+            steering.hold(take.ramp.speed_hz[0])
         self._trial = None
         return trial.outcome
 

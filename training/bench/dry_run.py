@@ -75,7 +75,10 @@ def missing_guards(plan: Plan) -> list[str]:
     elif not plan.has_tachometer:
         missing.append("The machine has no tachometer: nothing trips on the shaft's real speed.")
     if plan.simulator and not plan.simulated:
-        missing.append("The source is the simulator: nothing trips on a real rig's speed or vibration.")
+        missing.append(
+            "The source is the simulator: nothing trips on a real rig's speed or vibration"
+            + (f", and ramps run {plan.pace:g} times as fast." if plan.pace > 1 else ".")
+        )
     return missing
 
 

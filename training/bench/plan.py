@@ -67,7 +67,7 @@ class Limits(Table, frozen=True):
 
 class Steady(Table, frozen=True):
     seconds: Annotated[int, msgspec.Meta(ge=2, le=3600)] = 5
-    within_s: Annotated[float, msgspec.Meta(ge=10, le=3600)] = 60.0
+    within_s: Annotated[float, msgspec.Meta(ge=20, le=3600)] = 60.0
     """The time allowed on top of `seconds`."""
     speed_tolerance: Annotated[float, msgspec.Meta(ge=0.001, le=0.04)] = 0.01
 

@@ -135,7 +135,7 @@ class GuardedRig:
                     self.operator.shout(f"STOPPING THE RIG: {str(error) or type(error).__name__}")
         finally:
             self.stop()
-        self.operator.say("Stopped and disarmed: the shaft stands still and the brake's current is zero.")
+        self.operator.say("Stopped and disarmed. Isolate the drive before you touch the rig.")
 
     def _mind_operator(self) -> None:
         if self.operator.interruptions:

@@ -6,12 +6,13 @@ from edge.capture import CAPTURE_S, Wiring
 from edge.config import ChannelLimits, Judging
 from edge.diagnosis.motion import Motion, Reported
 from edge.diagnosis.observation import Observation, Observer
+from edge.sampling.process import RING_S
 from edge.sampling.sampler import Sampler
 from training.bench.plan import Plan
 
 _POLL_S, _SHORTEST_POLL_S = 0.1, 0.002
 _MOST_POLLS = 4
-_OVERDUE_S, _SIMULATOR_OVERDUE_S = 3.0, 30.0
+_OVERDUE_S, _SIMULATOR_OVERDUE_S = 4.0, 30.0
 _STILL_CAPTURES = 3
 _STILL_PULSES = 6
 """A shaft at 1 Hz would have given this many, which is enough for the tracker to lock."""
@@ -41,6 +42,11 @@ class Sensors:
         if not self._plan.simulator:
             return time.monotonic()
         return self._signal_s + min((time.monotonic() - self._captured_s) * self._plan.pace, CAPTURE_S)
+
+    @property
+    def stale_captures(self) -> int:
+        """How many of the next captures may date from before now. A fast simulator keeps the ring full."""
+        return 1 + round(RING_S / CAPTURE_S) * (self._plan.pace > 1)
 
     @property
     def wiring(self) -> Wiring | None:

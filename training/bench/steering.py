@@ -35,6 +35,11 @@ class Steering:
         self._settle(speed_hz)
         rig.speed_reached()
 
+    def hold(self, speed_hz: float) -> None:
+        """One step of staying at a point. Slip grows as the motor and the brake warm up."""
+        if any(self.off_point(speed_hz, measured_hz) for measured_hz, _ in self._next_speeds()):
+            self._settle(speed_hz)
+
     def follow(self, speed_hz: float, load_nm: float) -> None:
         """One step along a ramp."""
         rig = self._rig
@@ -69,19 +74,29 @@ class Steering:
         allowed_s = steady.seconds + steady.within_s
         deadline_s, steady_s, problem = rig.sensors.now_s + allowed_s, 0, None
         speeds_hz: list[float] = []
+        stale = rig.sensors.stale_captures
         while steady_s < steady.seconds:
             if rig.sensors.now_s > deadline_s:
                 raise Trip(f"no steady running within {allowed_s:g} s: {problem}")
-            for measured_hz, change in self._next_speeds():
-                speeds_hz.append(measured_hz)
-                trouble = self.off_point(speed_hz, measured_hz)
-                if not trouble and change > 2 * steady.speed_tolerance:
-                    trouble = f"the speed moves by {change:.1%} within a second"
+            found = self._next_speeds()
+            for measured_hz, change in found[stale:]:
+                speeds_hz = [*speeds_hz, measured_hz][-_TRIM_AFTER_S:]
+                trouble = self._unsteady(speed_hz, speeds_hz, change)
                 steady_s, problem = 0 if trouble else steady_s + 1, trouble or problem
-            if self._trimmed(speed_hz, speeds_hz[-_TRIM_AFTER_S:]):
-                speeds_hz, steady_s = [], 0
+            stale = max(0, stale - len(found))
+            if self._trimmed(speed_hz, speeds_hz):
+                speeds_hz, steady_s, stale = [], 0, rig.sensors.stale_captures
                 if not rig.drivers.drive.automatic:
                     deadline_s = rig.sensors.now_s + allowed_s
+
+    def _unsteady(self, speed_hz: float, recent_hz: list[float], change: float) -> str | None:
+        if trouble := self.off_point(speed_hz, recent_hz[-1]):
+            return trouble
+        if change > 2 * self._settings.steady.speed_tolerance:
+            return f"the speed moves by {change:.1%} within a second"
+        if self._off_centre(speed_hz, recent_hz):
+            return f"the shaft turns at {fmean(recent_hz):.2f} Hz on average, not {speed_hz:g} Hz"
+        return None
 
     def _next_speeds(self) -> list[tuple[float, float]]:
         """For each second that passes, the speed and its change."""
@@ -93,6 +108,12 @@ class Steering:
             rig.tick()
         return [(rig.drive.value, 0.0)]
 
+    def _off_centre(self, speed_hz: float, recent_hz: list[float]) -> bool:
+        """Where a trim is possible, the mean keeps to half the tolerance, which leaves room for wander."""
+        can_trim = self._rig.plan.has_tachometer and self._rig.drivers.drive.automatic
+        tolerance = self._settings.steady.speed_tolerance / (2 if can_trim else 1)
+        return abs(fmean(recent_hz) / speed_hz - 1) > tolerance
+
     def _trimmed(self, speed_hz: float, recent_hz: list[float]) -> bool:
         """Make up for slip, once the shaft has come to rest at another speed than the one wanted."""
         rig, tolerance = self._rig, self._settings.steady.speed_tolerance
@@ -100,7 +121,7 @@ class Steering:
             return False
         measured_hz = fmean(recent_hz)
         at_rest = max(recent_hz) - min(recent_hz) <= tolerance * speed_hz
-        if not at_rest or all(abs(each / speed_hz - 1) <= tolerance for each in recent_hz):
+        if not at_rest or not self._off_centre(speed_hz, recent_hz):
             return False
         if not rig.drivers.drive.automatic:
             rig.operator.say(f"The tachometer gives {measured_hz:.2f} Hz.")

@@ -16,7 +16,7 @@ CONTROLS_VERSION = 1
 _FOLLOW_HZ_PER_S = 15.0
 
 
-class Controls(msgspec.Struct, frozen=True):
+class Controls(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What the source follows, stored as JSON. With no file, the rig stands still."""
 
     speed_hz: float = 0.0

@@ -72,7 +72,8 @@ def run_and_stop(drive):
 def test_a_drive_works_over_tcp(rig, drivers_for):
     link = {"kind": "modbus", "host": "127.0.0.1", "profile": "profile.toml", "shaft_hz_per_drive_hz": 0.5}
     with closing(Gateway(rig.drive)) as gateway:
-        with closing(drivers_for(drive=link | {"tcp_port": gateway.port, "timeout_s": 5}).drive) as drive:
+        link |= {"tcp_port": gateway.port, "timeout_s": 5}
+        with closing(drivers_for(drive=link).drive) as drive:
             run_and_stop(drive)
     assert rig.commands[-4:] == ["run", "speed 3000", "stop", "speed 0"]
 

@@ -1,12 +1,13 @@
 """Each test checks the order of the commands that the drive and the supply received."""
 
+import os
 import signal
 import time
 from types import SimpleNamespace
 
 import pytest
 from bench_operator import STOP_SEQUENCE
-from wired_rig import COMMAND, FAULT, RUN, SET_HZ, STOP, TIMEOUT, TORQUE
+from wired_rig import COMMAND, FAULT, RUN, SET_HZ, STOP, TIMEOUT, TORQUE, wait_until
 
 from edge.errors import InputError
 from edge.sampling.sampler import Sampler
@@ -35,13 +36,6 @@ def while_running(operator, act):
     operator.when("Wrote", marked)
 
 
-def wait_until(holds):
-    deadline_s = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.01)
-
-
 def test_every_change_stops_confirms_isolates_and_needs_fresh_arming(rig, operator):
     def isolate():
         assert rig.mechanics.no_slip_hz == 0
@@ -63,7 +57,7 @@ def test_an_isolated_drive_is_no_trip_and_gets_its_timeout_again(rig, operator):
 
     operator.when("Fit specimen crack", isolate)
     operator.when("cannot be armed: the drive on", lambda: setattr(rig.drive, "powered", True) or "")
-    operator.record(states=["healthy", "crack"], drive={"timeout_s": 0.6})
+    operator.record(states=["healthy", "crack"], drive={"timeout_s": 0.5})
     assert without_ramps(rig.commands)[-len(START) - 5 :] == ["? ARM", *START, *STOP_SEQUENCE]
 
 
@@ -169,7 +163,7 @@ def test_a_drive_whose_answers_are_lost_is_still_told_to_stop_first(rig, operato
 
 def test_with_the_supply_s_cable_lost_the_drive_is_stopped_and_it_is_said_loudly(rig, operator):
     while_running(operator, rig.supply.close)
-    with pytest.raises(NotStopped, match="CONFIRMED: the brake's current is not known to be zero. THE"):
+    with pytest.raises(NotStopped, match=r"CONFIRMED: the brake's current is not known to be zero. THE"):
         operator.record(**LONG, brake={"timeout_s": 1.5})
     assert rig.since("event") == ["stop", "speed 0"]
     assert "MAY STILL BE RUNNING" in operator.shouted[-1]
@@ -179,7 +173,7 @@ def test_a_drive_that_ignores_the_stop_is_left_to_its_own_timeout(rig, operator)
     requests = []
     while_running(operator, lambda: rig.drive.frozen.update({COMMAND, SET_HZ}) or fail())
     operator.when("not seen to slow down", lambda: requests.append(rig.drive.requests))
-    with pytest.raises(NotStopped, match="drive is not known.*do not show standstill"):
+    with pytest.raises(NotStopped, match=r"drive is not known.*do not show standstill"):
         operator.record(**LONG)
     assert rig.since("event")[:4] == STOP_SEQUENCE
     assert requests == [rig.drive.requests]
@@ -242,7 +236,7 @@ def test_a_drive_without_a_timeout_runs_only_once_that_is_acknowledged(rig, oper
 
 def test_a_device_that_is_missing_at_the_start_is_an_error_and_nothing_is_sent(rig, operator):
     rig.supply.close()
-    with pytest.raises(InputError, match="supply TCPIP.* does not answer.*Check its power"):
+    with pytest.raises(InputError, match=r"supply TCPIP.* does not answer.*Check its power"):
         operator.record()
     assert rig.commands == []
 
@@ -261,14 +255,13 @@ def test_on_a_rig_with_knobs_the_motor_is_asked_for_before_the_brake(rig, operat
 
 
 @pytest.mark.parametrize("name", ["Ctrl-C", "SIGTERM"])
-def test_a_signal_stops_the_rig_and_more_of_them_do_not_cut_that_short(rig, terminal, name):
+def test_a_signal_stops_the_rig_and_a_second_does_not_cut_that_short(rig, terminal, name):
     person = terminal(rig.write_plan(**LONG))
     person.until("Wrote")
     rig.commands.append("event")
-    deadline_s = time.monotonic() + 60
-    while "OUTP OFF" not in rig.since("event") and time.monotonic() < deadline_s:
-        person.child.sendintr() if name == "Ctrl-C" else person.child.kill(signal.Signals[name])
-        time.sleep(0.002)
+    send = person.child.sendintr if name == "Ctrl-C" else lambda: os.kill(person.child.pid, signal.SIGTERM)
+    rig.drive.on_command = send
+    send()
     assert person.finish() == 1
     assert rig.since("event") == STOP_SEQUENCE
     assert f"STOPPING THE RIG: interrupted by {name}" in person.screen
