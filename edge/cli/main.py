@@ -36,17 +36,9 @@ _DESKTOP_COMMANDS = {
     "pull": "Fetch events, trends and alarm waveforms from a box.",
 }
 _DESKTOP_MODULES = {
-    "h5py",
-    "jinja2",
-    "lvm_read",
-    "nptdms",
-    "pyuff",
-    "matplotlib",
-    "pyvisa",
-    "scipy",
-    "sklearn",
-    "threadpoolctl",
-    "tqdm",
+    *("jinja2", "matplotlib", "scipy", "sklearn", "threadpoolctl", "tqdm"),
+    *("h5py", "lvm_read", "nptdms", "pyuff"),
+    *("Cython", "pyvisa", "uv", "yaml", "ziglang"),
 }
 
 

@@ -1,5 +1,6 @@
 """What the network, the baseline and the limits each tell the alarm state about one capture."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -31,6 +32,11 @@ class Evidence:
     """The fault flag that this raises, if it names a fault."""
     gross: bool = False
     """So far past a limit that the alarm does not wait for the usual persistence."""
+
+    def __post_init__(self) -> None:
+        # NaN compares as sound, and neither it nor infinity can be stored as JSON.
+        if not math.isfinite(self.index):
+            object.__setattr__(self, "index", WARNING_INDEX)
 
     @property
     def level(self) -> Level:

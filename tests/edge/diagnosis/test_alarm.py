@@ -90,3 +90,7 @@ def test_an_escalation_wants_a_new_acknowledgement(alarms):
     assert alarms.findings[0].acknowledged
     feed(alarms, BAD, 30)
     assert not alarms.findings[0].acknowledged
+
+
+def test_an_index_that_is_no_number_does_not_pass_for_health(alarms):
+    assert feed(alarms, float("nan"), 30) == Level.WARNING
