@@ -92,6 +92,8 @@ def _lines(
     search: LineSearch, part: str, defect: Defect, rows: list[int], wiring: Wiring
 ) -> Iterator[Finding]:
     least = LEAST_CAGE_PROMINENCE if defect.fault == "cage" else LEAST_PROMINENCE
+    # Without a tachometer, any order of a gearbox may be in step with one of its shafts.
+    crowded = bool(wiring.machine.meshes) and not search.measured
     for row in rows:
         for band in range(BANDS):
             for line in search.lines(defect, row, band, least):
@@ -102,13 +104,15 @@ def _lines(
                         f"floor, {line.depths[0]:.0%} deep in the band {band_words(wiring.rate_hz, band)}"
                     )
                     strength = line.prominence / least
-                    yield Finding(part, defect.fault, wiring.channels[row], strength, reason, _rival(line))
+                    yield Finding(
+                        part, defect.fault, wiring.channels[row], strength, reason, _rival(line, crowded)
+                    )
 
 
-def _rival(line: Line) -> str:
-    in_step = abs(line.order - round(line.order)) <= SLIP * line.order
+def _rival(line: Line, crowded: bool) -> str:
+    in_step = crowded or abs(line.order - round(line.order)) <= SLIP * line.order
     if not line.rival and in_step and line.depths[0] < LEAST_DEPTH_IN_STEP:
-        return "a faint line of something that turns almost in step with the shaft"
+        return "a faint line of something that turns almost in step with a shaft"
     return line.rival
 
 

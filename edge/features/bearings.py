@@ -56,7 +56,7 @@ class LineSearch:
     def __init__(self, spectrum: EnvelopeSpectrum, sources: Sources, speed_hz: float, measured: bool) -> None:
         self.spectrum = spectrum
         self.speed_hz = speed_hz
-        self._measured = measured
+        self.measured = measured
         self._rivals = Rivals(sources, spectrum, speed_hz, measured)
 
     @cached_property
@@ -66,7 +66,7 @@ class LineSearch:
     def strengths_db(self, defect: Defect) -> Float64:
         """By channel and band: the mean prominence of the harmonics, at the slip that suits them best."""
         orders = self._candidates(defect)
-        if self._measured:
+        if self.measured:
             # The shaft's own harmonics would set the baseline, and hide a weaker line beside them.
             apart = np.abs(orders - np.rint(orders)) * self.spectrum.turns > 1
             orders = orders[apart] if apart.any() else orders

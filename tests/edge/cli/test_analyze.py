@@ -2,7 +2,9 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 import soundfile
@@ -51,6 +53,16 @@ def test_healthy_recordings_have_no_finding(gearwatch, data):
     assert len(found) == 124
     assert not any(report["findings"] or report["not_examined"] for report in found)
     assert any(report["ambiguous"] for report in found)
+
+
+def test_healthy_gearboxes_have_no_finding_without_their_tachometer(data):
+    for entry in read_entries(data.glob("phm-*/manifest.csv")):
+        if entry.label == "healthy":
+            analysis = analyze_entry(
+                replace(entry, machine=msgspec.structs.replace(entry.machine, tachometer=None))
+            )
+            assert not analysis.findings, entry.path
+            assert "they need a tachometer" in analysis.not_examined[0]
 
 
 @pytest.mark.parametrize("severity", [0.7, 1.0])
