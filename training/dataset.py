@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +12,11 @@ from edge.capture import Wiring
 from edge.diagnosis.evidence import OperatingPoint
 from edge.diagnosis.labels import UNKNOWN, is_healthy, parts_of
 from edge.diagnosis.model import samples_for
-from edge.diagnosis.novelty import levels_g
+from edge.diagnosis.novelty import Traits, levels_g
 from edge.diagnosis.recordings import sensor_faults
 from edge.errors import InputError, naming
-from edge.features.front_ends import FrontEnd
+from edge.features.front_ends import FrontEnd, Pulses, SpectrumShape
+from edge.features.speed import SpeedTracker
 from edge.recordings.manifest import Entry
 from training.progress import SILENT, Progress
 
@@ -27,9 +28,10 @@ class Layout:
     """How captures become numbers."""
 
     front_end: FrontEnd
-    signature: FrontEnd
+    signature: SpectrumShape
     rate_hz: float
     channels: tuple[str, ...]
+    pulses: Pulses = field(default_factory=Pulses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +45,10 @@ class Example:
     """The rows of each capture."""
     signatures: Float32
     """A row per capture."""
+    pulses: Float32
     rms_g: Float32
     """A row per capture and a column per channel, without the DC offset."""
+    measured_speed_hz: float | None
     sensor_faults: tuple[str, ...]
     """One for each capture that failed the sensor checks and is left out."""
     clipped: bool
@@ -52,7 +56,9 @@ class Example:
 
     @property
     def point(self) -> OperatingPoint:
-        return OperatingPoint(self.entry.speed_hz, self.entry.load)
+        return OperatingPoint(
+            self.measured_speed_hz if self.entry.speed_hz is None else self.entry.speed_hz, self.entry.load
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +77,10 @@ class Dataset:
     @cached_property
     def signatures(self) -> Float32:
         return np.concatenate([example.signatures for example in self.examples])
+
+    @cached_property
+    def pulses(self) -> Float32:
+        return np.concatenate([example.pulses for example in self.examples])
 
     @cached_property
     def rms_g(self) -> Float32:
@@ -95,6 +105,9 @@ class Dataset:
     @property
     def simulated(self) -> bool:
         return any(example.wiring.simulated for example in self.examples)
+
+    def traits(self, capture: int) -> Traits:
+        return Traits(self.signatures[capture], self.rms_g[capture], lambda: self.pulses[capture])
 
     def captures_in(self, rows: Indices) -> Indices:
         """A capture counts where its first row is, so no split puts one capture on both sides."""
@@ -151,10 +164,14 @@ def _checked_label(entry: Entry) -> str:
 def _read_example(entry: Entry, layout: Layout) -> Example:
     recording = entry.open()
     least_frames = max(layout.front_end.least_frames, layout.signature.least_frames)
-    inputs, signatures, rms_g, faults = [], [], [], []
+    tachometer = recording.wiring.machine.tachometer
+    tracker = SpeedTracker(tachometer.pulses_per_rev) if tachometer else None
+    inputs, signatures, pulses, rms_g, speeds_hz, faults = [], [], [], [], [], []
     fingerprint, end, clipped = "", 0, False
     for capture in recording.captures():
         samples_g = samples_for(capture, layout.channels, layout.rate_hz, least_frames)
+        if tracker and (rotation := tracker.update(capture)):
+            speeds_hz.append(rotation.speed_hz)
         blind, lesser = sensor_faults(capture, layout.channels, entry.speed_hz)
         if blind:
             faults.append(blind)
@@ -167,6 +184,7 @@ def _read_example(entry: Entry, layout: Layout) -> Example:
         inputs.append(rows[repeated:])
         end = capture.first_index + capture.frames
         signatures.append(layout.signature.inputs(samples_g)[0])
+        pulses.append(layout.pulses.inputs(samples_g)[0])
         rms_g.append(levels_g(samples_g))
     if len(faults) > _MOST_FAULTY_SHARE * (len(faults) + len(inputs)):
         raise InputError(
@@ -179,7 +197,9 @@ def _read_example(entry: Entry, layout: Layout) -> Example:
         fingerprint,
         tuple(inputs),
         np.stack(signatures),
+        np.stack(pulses),
         np.stack(rms_g),
+        float(f"{np.median(speeds_hz):.4g}") if speeds_hz else None,
         tuple(faults),
         clipped,
     )

@@ -101,7 +101,7 @@ def evaluate_model(
     model = parse_model(content)
     info = model.info
     entries = [fitted_entry(entry, model, warn) for entry in entries]
-    layout = Layout(info.front_end, info.familiarity.front_end, info.rate_hz, info.channels)
+    layout = Layout(info.front_end, info.familiarity.front_end, info.rate_hz, info.channels, model.pulses)
     dataset = read_dataset(entries, layout, progress.part("reading", 0, 1), info.labels)
     for warning in data_checks.sensor_doubts(dataset):
         warn(warning)

@@ -13,9 +13,9 @@ from edge.diagnosis.inference import Network
 from edge.diagnosis.known_answers import check_known_answers
 from edge.diagnosis.labels import UNKNOWN, faults_of, is_healthy, parts_of
 from edge.diagnosis.model_file import ModelInfo, read_info
-from edge.diagnosis.novelty import Memory, describe_point, describe_points, levels_g, same_point
+from edge.diagnosis.novelty import Memory, Traits, levels_g
 from edge.errors import InputError, naming
-from edge.features.front_ends import TimeEntropy
+from edge.features.front_ends import Pulses, TimeEntropy
 from edge.features.time_entropy import WINDOW
 from edge.machine import Machine, channel_rows
 from edge.sampling.resample import check_bandwidth, resample
@@ -33,7 +33,10 @@ class Verdict:
     faults: Mapping[str, float]
     """The network's probability for each part of a fault. Under `unknown` it is only a guess."""
     trained_point: bool
-    """False where the speed or load is known and is none that the model was trained for."""
+    """False where the speed or load is known and is none that the model was trained for.
+
+    Also where the speed is near a trained one, but far enough off to account for an `unknown`.
+    """
     reason: str = ""
     """Why the label is `unknown`."""
     top_label: str = ""
@@ -53,7 +56,8 @@ class Model:
         self._has_part = np.array(
             [[fault in parts_of(label) for label in info.labels] for fault in self.faults], np.float32
         )
-        self._memory = Memory(info.familiarity)
+        self._memory = Memory(info)
+        self.pulses = info.familiarity.reassembly.front_end if info.familiarity.reassembly else Pulses()
         self.least_frames = max(info.front_end.least_frames, info.familiarity.front_end.least_frames)
         """The shortest capture that can be judged, at the model's rate."""
 
@@ -95,55 +99,33 @@ class Model:
         else:
             inputs = info.front_end.inputs(samples_g)
         signature = info.familiarity.front_end.inputs(samples_g)[0]
-        return self.conclude(self.probabilities(inputs), signature, levels_g(samples_g), point)
+        traits = Traits(signature, levels_g(samples_g), lambda: self.pulses.inputs(samples_g)[0])
+        return self.conclude(self.probabilities(inputs), traits, point)
 
     def probabilities(self, inputs: Float32) -> Float32:
         """The int8 network's answer for each of the front end's rows."""
         return self.network.run(self.network.quantise(self.info.scaling.apply(inputs)))
 
-    def conclude(
-        self, probabilities: Float32, signature: Float32, rms_g: Float32, point: OperatingPoint
-    ) -> Verdict:
+    def conclude(self, probabilities: Float32, traits: Traits, point: OperatingPoint) -> Verdict:
         """The verdict on one capture, from the probabilities of all its rows."""
         shares = probabilities.sum(axis=0)
         shares /= shares.sum()
         top = int(shares.argmax())
         label, confidence = self.info.labels[top], float(shares[top])
-        distance_db, limit_db = self._memory.distance_db(signature, top), self.info.familiarity.limits_db[top]
-        trained_point = any(same_point(point, trained) for trained in self.info.points)
-        doubt = ""
-        if not distance_db <= limit_db:
-            doubt = (
-                f"the spectrum lies {distance_db:.2f} dB from the network's choice, {label}, "
-                f"and the limit is {limit_db:.2f} dB"
-            )
-        elif is_healthy(label):
-            doubt = self._doubt_of_health(confidence, rms_g)
+        novelty = self._memory.assess(traits, top, point)
+        doubt = novelty.doubt
+        if not doubt and is_healthy(label) and not confidence > 0.5:
+            doubt = f"the network gives {label} only {confidence:.0%}"
         return Verdict(
             label=UNKNOWN if doubt else label,
             confidence=confidence,
             healthy=not doubt and is_healthy(label),
             faults=dict(zip(self.faults, np.minimum(self._has_part @ shares, 1).tolist(), strict=True)),
-            trained_point=trained_point,
-            reason=doubt and f"{self._place(point, trained_point)}: {doubt}",
+            trained_point=novelty.trained_point,
+            reason=doubt,
             top_label=label,
-            novelty=distance_db / limit_db,
+            novelty=novelty.share,
         )
-
-    def _doubt_of_health(self, confidence: float, rms_g: Float32) -> str:
-        # The signature is blind to gain, so the level has a test of its own.
-        ranges_g = self.info.familiarity.healthy_rms_g
-        for name, level_g, (low_g, high_g) in zip(self.info.channels, rms_g.tolist(), ranges_g, strict=False):
-            if not low_g <= level_g <= high_g:
-                return f"channel {name} has {level_g:.3g} g RMS, and healthy is {low_g:.3g} to {high_g:.3g} g"
-        return "" if confidence > 0.5 else f"the network gives healthy only {confidence:.0%}"
-
-    def _place(self, point: OperatingPoint, trained_point: bool) -> str:
-        if not trained_point:
-            return f"not trained for {describe_point(point)} (trained: {describe_points(self.info.points)})"
-        if point.speed_hz is None:
-            return "unlike the training data"
-        return f"unlike the training data at {describe_point(point)}, a trained operating point"
 
 
 def samples_for(capture: Capture, channels: tuple[str, ...], rate_hz: float, least_frames: int) -> Float32:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge.diagnosis.evidence import OperatingPoint
 from edge.errors import InputError
-from edge.features.front_ends import FrontEnd
+from edge.features.front_ends import FrontEnd, Pulses, SpectrumShape
 from edge.machine import Machine
 
 FORMAT_VERSION = 1
@@ -53,19 +53,33 @@ class Scaling(msgspec.Struct, frozen=True):
         return scaled
 
 
+class Reassembly(msgspec.Struct, frozen=True):
+    """A second way to be familiar as healthy: a wider limit on the signature, and a limit on the pulses."""
+
+    limit_db: float
+    front_end: Pulses
+    weights: Array
+    references: Array
+    pulse_limit: float
+
+
 class Familiarity(msgspec.Struct, frozen=True):
     """What the training captures looked like. See `edge.diagnosis.novelty`."""
 
-    front_end: FrontEnd
+    front_end: SpectrumShape
     """Gives a capture's signature."""
     weights: Array
     references: Array
     """A row per remembered signature."""
     reference_labels: tuple[int, ...]
+    reference_speeds_hz: tuple[float | None, ...]
+    """Measured where there was a tachometer, else as the manifest gave them."""
     limits_db: tuple[float, ...]
     """For each label, how far a capture may lie from that label's nearest reference."""
     healthy_rms_g: tuple[tuple[float, float], ...]
     """For each channel, the lowest and highest level that may be called healthy."""
+    reassembly: Reassembly | None
+    """Only where the healthy machine was recorded in several assemblies."""
 
 
 class KnownAnswers(msgspec.Struct, frozen=True):

@@ -78,12 +78,27 @@ class SpectrumShape(_FrontEnd, frozen=True, tag="spectrum-shape"):
         return _shape_db(samples_g, self.segment, self.bins or self.segment // 2, 1).reshape(1, -1)
 
 
+class Pulses(_FrontEnd, frozen=True, tag="pulses"):
+    """One row per capture: how unevenly the power of each band of each channel comes in time.
+
+    Gain and DC offset drop out, and so does most of what a new mounting does to the spectrum.
+    """
+
+    frame: int = 64
+
+    @property
+    def least_frames(self) -> int:
+        return 9 * self.frame
+
+    def inputs(self, samples_g: Float32) -> Float32:
+        return np.concatenate([_pulses(row, self.frame) for row in samples_g])[np.newaxis]
+
+
 class ThreeViews(_FrontEnd, frozen=True, tag="three-views"):
     """One row per capture: for each channel its ripple, floor and pulses. Gain and DC offset drop out.
 
     Ripple is the spectrum with its broad slopes, which follow load, and its narrow tones, which follow speed,
-    smoothed away: what stays are the housing's resonances. Floor is the level between the tones. Pulses
-    say how unevenly the power of each band comes in time, which survives a new mounting.
+    smoothed away: what stays are the housing's resonances. Floor is the level between the tones.
     """
 
     segment: int
@@ -103,11 +118,11 @@ class ThreeViews(_FrontEnd, frozen=True, tag="three-views"):
         points = self.widths[0]
         fine_db = _shape_db(samples_g, 2 * self.segment, points, 2)
         floor_db = _shape_db(samples_g, _FLOOR_POOL * self.segment, points, _FLOOR_POOL)
-        pulses = np.stack([_pulses(row, max(self.segment // 8, 64)) for row in samples_g])
+        pulses = Pulses(max(self.segment // 8, Pulses().frame)).inputs(samples_g).reshape(len(samples_g), -1)
         return np.concatenate((_ripple_db(fine_db), floor_db, pulses), axis=1).reshape(1, -1)
 
 
-FrontEnd = TimeEntropy | Spectrum | SpectrumShape | ThreeViews
+FrontEnd = TimeEntropy | Spectrum | SpectrumShape | Pulses | ThreeViews
 
 
 def _shape_db(samples_g: Float32, segment: int, points: int, pool: int) -> Float32:

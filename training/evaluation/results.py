@@ -103,8 +103,7 @@ def score_fold(dataset: Dataset, fold: Fold, source: Fit | bytes) -> FoldResult:
     verdicts = tuple(
         model.conclude(
             probabilities[start:end],
-            dataset.signatures[capture],
-            dataset.rms_g[capture],
+            dataset.traits(capture),
             dataset.examples[dataset.capture_recordings[capture]].point,
         )
         for capture, start, end in zip(captures, starts, ends, strict=True)

@@ -19,6 +19,7 @@ from edge.features.time_entropy import time_entropy_features, windows_of
 from edge.recordings.manifest import read_manifest
 from training.options import Options
 from training.pipeline import train_model
+from training.simulator.data_set import Plan, write_data_set
 from training.simulator.rig import Rig
 
 STORED = sorted((Path(__file__).parent / "models").glob("*.tflite"))
@@ -203,3 +204,23 @@ def test_features_that_the_monitor_has_are_used_as_they_are():
         model.judge(healthy, POINT, others).top_label == model.judge(faulty, POINT).top_label == "outer-race"
     )
     assert np.isfinite(model.least_rms_g["input"])
+
+
+@pytest.mark.parametrize("speed_hz", [29, 29.4, 30.6])
+def test_a_slightly_other_speed_does_not_pass_for_a_gearbox_that_looks_wrong(model, speed_hz):
+    point = OperatingPoint(speed_hz, 1.0)
+    verdict = model.judge(capture_of(speed_hz=speed_hz), point)
+    assert verdict.healthy or (verdict.label, verdict.trained_point) == ("unknown", False)
+    verdict = model.judge(capture_of("inner-race", speed_hz=speed_hz), point)
+    assert (verdict.healthy, verdict.trained_point) == (False, True)
+
+
+def test_a_model_of_several_assemblies_accepts_another_but_no_unfamiliar_fault(model, tmp_path):
+    assert model.judge(capture_of(mounting=9), POINT).label == "unknown"
+    plan = Plan(states=("healthy", "outer-race"), speeds_hz=(30,), loads=(1,), mountings=4, repeats=1)
+    entries = read_manifest(write_data_set(tmp_path, plan))
+    model = parse_model(train_model(entries, Options(hold_out=None)).content)
+    for mounting in (7, 8, 9):
+        assert model.judge(capture_of(mounting=mounting), POINT).healthy
+        for state in ("crack", "pitting", "inner-race"):
+            assert not model.judge(capture_of(state, mounting=mounting), POINT).healthy
