@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,14 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edge.arrays import Float32
-from edge.column import Column
+from edge.column import Column, columns_called, measure
 from edge.errors import InputError
 from edge.machine import FILE_NAME, Channel, Machine
 
 CAPTURE_S = 1.0
+
+_LEAST_MV_PER_G = 0.5
+_LISTED_NAMES = 12
 
 
 @dataclass(frozen=True)
@@ -91,44 +93,81 @@ def value_per_count(dtype: np.dtype[Any]) -> float:
 
 
 def wire(machine: Machine, columns: Sequence[Column], rate_hz: float, *, simulated: bool = False) -> Wiring:
-    numbers = tuple(_find_column(channel.source, columns) for channel in machine.channels)
+    numbers = _find_columns(machine.sources, columns)
     scales, ranges = [], []
-    for channel, number in zip(machine.channels, numbers, strict=True):
+    for channel, number in zip(machine.channels, numbers, strict=False):
         scales.append(_g_per_value(channel, columns[number]))
         ranges.append(min(channel.range_g or math.inf, (columns[number].full_scale or math.inf) * scales[-1]))
-    tachometer = _find_column(machine.tachometer.source, columns) if machine.tachometer else None
-    return Wiring(
-        machine, rate_hz, numbers, tuple(scales), tuple(ranges), tachometer, simulated or machine.simulated
-    )
+    tachometer = numbers.pop() if machine.tachometer else None
+    simulated = simulated or machine.simulated
+    return Wiring(machine, rate_hz, tuple(numbers), tuple(scales), tuple(ranges), tachometer, simulated)
+
+
+def find_named(source: str, columns: Sequence[Column]) -> int:
+    matches = columns_called(source, columns)
+    if len(matches) != 1:
+        raise InputError(
+            f"the name {source!r} matches {len(matches)} of the signals {listed(columns)}. "
+            f"Name exactly one, as a `source` in {FILE_NAME}."
+        )
+    return matches[0]
+
+
+def listed(columns: Sequence[Column]) -> str:
+    more = f" and {len(columns) - _LISTED_NAMES} more" if len(columns) > _LISTED_NAMES else ""
+    return ", ".join(column.name for column in columns[:_LISTED_NAMES]) + more
 
 
 def _g_per_value(channel: Channel, column: Column) -> float:
-    if channel.g_per_unit and column.g_per_unit and not 0.8 < channel.g_per_unit / column.g_per_unit < 1.25:
+    quantity, size = measure(column.unit)
+    own = column.g_per_unit or (size if quantity == "acceleration" else None)
+    subject = f"channel {channel.name!r}"
+    if quantity in ("time", "frequency", "other"):
         raise InputError(
-            f"channel {channel.name!r} has `g_per_unit = {channel.g_per_unit:g}`, but its own calibration "
-            f"says {column.g_per_unit:.4g}. Remove that key from {FILE_NAME}."
+            f"{subject} is in {column.unit}, which is no acceleration. "
+            f"Give an accelerometer as its `source` in {FILE_NAME}."
         )
-    g_per_unit = channel.g_per_unit or column.g_per_unit
-    if g_per_unit is None and column.unit == "V":
+    if channel.g_per_unit and own and not 0.8 < channel.g_per_unit / own < 1.25:
         raise InputError(
-            f"channel {channel.name!r} is in volts. Set its `g_per_unit` in {FILE_NAME}: "
-            "10 for a sensor of 100 mV/g."
+            f"{subject} has `g_per_unit = {channel.g_per_unit:g}`, but its own calibration "
+            f"{f'in {column.unit} ' if column.unit else ''}says {own:.4g}. Remove that key from {FILE_NAME}."
+        )
+    g_per_unit = channel.g_per_unit or own
+    # A scale that was meant for volts would make a file in millivolts a thousand times too strong.
+    if quantity == "voltage" and (
+        not g_per_unit or (size < 1 and 1000 * size / g_per_unit < _LEAST_MV_PER_G)
+    ):
+        raise InputError(
+            f"{subject} is in {'volts' if size == 1 else column.unit}. Set its `g_per_unit` in {FILE_NAME}: "
+            f"{10 * size:g} for a sensor of 100 mV/g."
+        )
+    if column.unit and not g_per_unit:
+        raise InputError(
+            f"{subject} has the unit {column.unit!r}, whose size in g is not known. Set its `g_per_unit` in "
+            f"{FILE_NAME}: 1 for g, 0.102 for m/s2."
         )
     return (g_per_unit or 1.0) * column.unit_per_value
 
 
-def _find_column(source: int | str, columns: Sequence[Column]) -> int:
-    if isinstance(source, int):
-        if source < len(columns):
-            return source
-        raise InputError(
-            f"the machine's `source = {source}` is past the last column, {len(columns) - 1}. "
-            f"Correct {FILE_NAME}, or give the right one with --machine."
-        )
-    matches = [number for number, column in enumerate(columns) if fnmatchcase(column.name, source)]
-    if len(matches) != 1:
-        raise InputError(
-            f"the machine's `source = {source!r}` matches {len(matches)} of the signals "
-            f"{', '.join(column.name for column in columns)}. Name exactly one in {FILE_NAME}."
-        )
-    return matches[0]
+def _find_columns(sources: Sequence[int | str], columns: Sequence[Column]) -> list[int]:
+    places = [n if column.number is None else column.number for n, column in enumerate(columns)]
+    if 0 in sources and 0 not in places:
+        # Column 0 is the time. These numbers were written for the same signals without it.
+        places = list(range(len(columns)))
+    found: list[int] = []
+    for source in sources:
+        if isinstance(source, int) and source not in places:
+            where = (
+                f"past the last column, {places[-1]}" if source > places[-1] else "a column of time or text"
+            )
+            raise InputError(
+                f"the machine's `source = {source}` is {where}. "
+                f"Correct {FILE_NAME}, or give the right one with --machine."
+            )
+        number = places.index(source) if isinstance(source, int) else find_named(source, columns)
+        if number in found:
+            raise InputError(
+                f"two `source` keys mean the signal {columns[number].name}. Correct {FILE_NAME}."
+            )
+        found.append(number)
+    return found

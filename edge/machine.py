@@ -12,6 +12,7 @@ from edge.toml_file import Count, Name, Positive, Table, read_toml
 
 FORMAT_VERSION = 1
 FILE_NAME = "machine.toml"
+MOST_CHANNELS = 64
 
 ColumnRef = Annotated[int, msgspec.Meta(ge=0)] | Name
 
@@ -85,7 +86,7 @@ class Bearing(Table, frozen=True):
 
 
 class Machine(Table, frozen=True):
-    channels: Annotated[tuple[Channel, ...], msgspec.Meta(min_length=1, max_length=64)]
+    channels: Annotated[tuple[Channel, ...], msgspec.Meta(min_length=1, max_length=MOST_CHANNELS)]
     name: str = ""
     speed_shaft: Name | None = None
     rate_hz: Positive | None = None

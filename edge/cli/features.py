@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from edge.cli.options import FILE, channels_option, machine_option
+from edge.cli.options import FILE, channels_option, machine_option, rate_option
 from edge.errors import InputError, naming
-from edge.text import printable
+from edge.text import spreadsheet_text
 
 _WINDOWS_AT_A_TIME = 64
 # Enough to tell one window's start from the next in a day's recording.
@@ -16,8 +16,11 @@ _DIGITS = 10
 @click.command()
 @click.argument("file", type=FILE)
 @channels_option
+@rate_option
 @machine_option
-def features(file: Path, channels: tuple[str, ...] | None, machine_path: Path | None) -> None:
+def features(
+    file: Path, channels: tuple[str, ...] | None, rate_hz: float | None, machine_path: Path | None
+) -> None:
     """Print the eight features of each window of a recording as CSV.
 
     There is a row for each channel in each window of 1,024 samples. Amplitudes are in g, as machine.toml
@@ -28,9 +31,11 @@ def features(file: Path, channels: tuple[str, ...] | None, machine_path: Path | 
     from edge.features.time_entropy import FEATURE_NAMES, WINDOW, time_entropy_features, windows_of
     from edge.kernels.csv_text import csv_lines
     from edge.machine import channel_rows, find_machine
+    from edge.recordings.manifest import refuse_manifest
     from edge.recordings.recording import open_recording
 
-    recording = open_recording(file, find_machine(file, machine_path))
+    refuse_manifest(file)
+    recording = open_recording(file, find_machine(file, machine_path), rate_hz, channels)
     wiring = recording.wiring
     with naming(file):
         rows = channel_rows(wiring.channels, channels or wiring.channels)
@@ -51,7 +56,5 @@ def features(file: Path, channels: tuple[str, ...] | None, machine_path: Path | 
 
 def _cell(text: str) -> str:
     """A CSV cell that a spreadsheet shows as text, and never runs as a formula."""
-    text = printable(text)
-    if text.lstrip().startswith(("=", "+", "-", "@")):
-        text = f"'{text}"
+    text = spreadsheet_text(text)
     return '"{}"'.format(text.replace('"', '""')) if any(char in text for char in ',;"') else text

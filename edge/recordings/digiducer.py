@@ -1,8 +1,9 @@
-"""The calibration that The Modal Shop's USB sensors and conditioners carry in their device name."""
+"""The calibration that The Modal Shop's USB sensors and conditioners carry in their name and files."""
 
 import re
+from contextlib import suppress
 
-from edge.column import Column
+from edge.column import STANDARD_GRAVITY_M_S2, Column
 from edge.errors import InputError
 
 _MODEL = re.compile(r"(?:333D|485B|633A|SDC0)\w\w (?=\d)")
@@ -10,7 +11,6 @@ _MODEL = re.compile(r"(?:333D|485B|633A|SDC0)\w\w (?=\d)")
 _ACCELERATION = re.compile(r"1\d{6}(\d{5})(\d{5})\d{6}")
 _VOLTAGE = re.compile(r"([23])\d{6}(\d{7})(\d{7})\d{6}")
 _COUNTS = 2**23
-_STANDARD_GRAVITY_M_S2 = 9.80665
 
 
 def calibrated_columns(device_name: str) -> tuple[Column, ...] | None:
@@ -19,7 +19,7 @@ def calibrated_columns(device_name: str) -> tuple[Column, ...] | None:
         return None
     if (found := _ACCELERATION.match(device_name, model.end())) and all(map(int, found.groups())):
         return tuple(
-            Column(f"ch{n}", g_per_unit=_COUNTS / _STANDARD_GRAVITY_M_S2 / int(counts_per_m_s2), full_scale=1)
+            Column(f"ch{n}", g_per_unit=_COUNTS / STANDARD_GRAVITY_M_S2 / int(counts_per_m_s2), full_scale=1)
             for n, counts_per_m_s2 in enumerate(found.groups())
         )
     if (found := _VOLTAGE.match(device_name, model.end())) and all(map(int, found.groups())):
@@ -31,4 +31,16 @@ def calibrated_columns(device_name: str) -> tuple[Column, ...] | None:
     raise InputError(
         f"the calibration in the device name {device_name!r} is cut short or of an unknown format. "
         "Choose the entry with the whole name in `gearwatch devices`."
+    )
+
+
+def chunk_columns(text: str, channels: int) -> tuple[Column, ...]:
+    """From a WAV file's `CAL1` chunk: the model, the serial number, then the digits of the device name."""
+    words = text.split() or [text]
+    with suppress(InputError):
+        if (columns := calibrated_columns(f"{words[0]} {words[-1]}")) and len(columns) == channels:
+            return columns
+    raise InputError(
+        f"its calibration {text!r} is of an unknown format, or not for {channels} channels. "
+        "Use the file as the maker's program wrote it."
     )

@@ -1,49 +1,69 @@
-"""MATLAB v5 files, through SciPy. They are read on the desktop only."""
+"""MATLAB files: up to v7 through SciPy, which loads them whole, and v7.3 through h5py, which streams."""
 
-import zlib
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edge.column import Column
-from edge.errors import InputError
-from edge.recordings.raw import Header
+from edge.recordings.raw import refuse_size
+from edge.recordings.signals import Contents
+from edge.recordings.variables import Stored, contents_of
 
-
-class MatlabFile:
-    """The file's longest vectors are its signals. Shorter ones, such as settings, are passed over."""
-
-    def __init__(self, path: Path) -> None:
-        from scipy.io.matlab import MatReadError, loadmat
-
-        try:
-            signals = dict(_signals("", loadmat(path, simplify_cells=True)))
-        except NotImplementedError as error:
-            raise InputError("a MATLAB v7.3 file. Save it with `save -v7`.") from error
-        except (MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error) as error:
-            raise InputError(f"not a readable MATLAB file ({error}). Copy it again.") from error
-        if not signals:
-            raise InputError("it holds no vector of real numbers. Save the waveform in it.")
-        frames = max(map(len, signals.values()))
-        signals = {name: values for name, values in signals.items() if len(values) == frames}
-        self._frames = np.column_stack(list(signals.values())).astype(np.float32)
-        self.header = Header(tuple(map(Column, signals)), frames, rate_hz=None)
-
-    def blocks(self, frames: int) -> Iterator[NDArray[Any]]:
-        for start in range(0, len(self._frames), frames):
-            yield self._frames[start : start + frames]
+MOST_BYTES = 4 * 10**9
+_DEEPEST = 8
 
 
-def _signals(prefix: str, variables: Mapping[str, Any]) -> Iterator[tuple[str, NDArray[Any]]]:
-    for name, value in variables.items():
-        if isinstance(value, dict):
-            yield from _signals(f"{prefix}{name}.", value)
-        elif isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.size:
-            if value.ndim == 1:
-                yield prefix + name, value
-            elif value.ndim == 2:
-                rows = value.T if value.shape[0] >= value.shape[1] else value
-                yield from ((f"{prefix}{name}.{number}", row) for number, row in enumerate(rows))
+def read(path: Path) -> Contents:
+    with path.open("rb") as file:
+        start = file.read(520)
+    if b"\x89HDF" in (start[:4], start[512:516]):
+        import h5py
+
+        return contents_of(_stored("", h5py.File(path, "r", locking=False), _DEEPEST))
+    from scipy.io import loadmat
+
+    refuse_size(path.stat().st_size, MOST_BYTES)
+    variables = loadmat(str(path), simplify_cells=True)
+    return contents_of(_loaded("", {name: each for name, each in variables.items() if name[:2] != "__"}))
+
+
+def _loaded(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Structs and cells are entered with a dot."""
+    if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
+        value = dict(enumerate(value if isinstance(value, list) else value.ravel()))
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _loaded(_join(name, key), each)
+    else:
+        yield name, value
+
+
+def _stored(name: str, item: Any, depth: int) -> Iterator[tuple[str, Any]]:
+    import h5py
+
+    if not depth or item.attrs.get("MATLAB_empty") or "MATLAB_sparse" in item.attrs:
+        return
+    if isinstance(item, h5py.Group):
+        for key in item:
+            if not key.startswith("#") and isinstance(item.get(key, getlink=True), h5py.HardLink):
+                yield from _stored(_join(name, key), item[key], depth - 1)
+    elif not isinstance(item, h5py.Dataset) or item.external or item.is_virtual:
+        return  # MATLAB never points into other files.
+    elif item.dtype == h5py.ref_dtype:
+        # A struct array is a group with an array of references for each field.
+        struct, _, field = (name, "", "") if "MATLAB_class" in item.attrs else name.rpartition(".")
+        for number, reference in enumerate(item[()].ravel()):
+            inner = _join(struct, number) + (f".{field}" if field else "")
+            yield from _stored(inner, item.file[reference], depth - 1)
+    elif item.attrs.get("MATLAB_class") in (b"char", "char"):
+        if math.prod(item.shape) < 1000:
+            yield name, "".join(map(chr, item[()].ravel()))
+    elif "MATLAB_object_decode" not in item.attrs:
+        dtype = np.dtype(complex) if item.dtype.names == ("real", "imag") else item.dtype
+        yield name, Stored(item.shape, dtype, item.__getitem__)
+
+
+def _join(name: str, key: object) -> str:
+    return f"{name}.{key}" if name else str(key)

@@ -19,17 +19,18 @@ from edge.sampling.sources.source import BLOCK_S, Before, Block, StreamFormat
 class ReplaySource:
     def __init__(self, settings: ReplaySettings, machine: Machine) -> None:
         paths = [entry.path for entry in read_entries(map(Path, settings.files))]
-        recordings = [open_recording(path, machine) for path in paths]
-        first = recordings[0]
-        simulated = any(recording.wiring.simulated for recording in recordings)
-        self.format = replace(_format(first), pace=settings.pace, simulated=simulated)
-        for recording in recordings:
-            if _format(recording) != _format(first):
+        # Some formats are loaded whole, so only the recording that plays is kept open.
+        formats = [_format(open_recording(path, machine)) for path in paths]
+        simulated = any(each.simulated for each in formats)
+        self.format = replace(formats[0], pace=settings.pace, simulated=simulated)
+        for path, each in zip(paths, formats, strict=True):
+            if (each.rate_hz, each.columns) != (self.format.rate_hz, self.format.columns):
                 raise InputError(
-                    f"{recording.path}: its rate or columns differ from those of {first.path.name}, "
+                    f"{path}: its rate or columns differ from those of {paths[0].name}, "
                     "which one ADC cannot do. Use `gearwatch monitor --replay` for mixed recordings."
                 )
-        self._blocks = self._play(cycle(recordings) if settings.repeat else iter(recordings))
+        order = cycle(paths) if settings.repeat else paths
+        self._blocks = self._play(open_recording(path, machine) for path in order)
 
     def read(self) -> Block | None:
         return next(self._blocks, None)
@@ -40,6 +41,7 @@ class ReplaySource:
     def _play(self, recordings: Iterator[Recording]) -> Iterator[Block]:
         for recording in recordings:
             before = Before.CUT
+            # NaN passes, as it would from a device: the monitor's own checks are to meet it.
             with naming(recording.path):
                 for frames in recording.raw.blocks(round(BLOCK_S * self.format.rate_hz)):
                     values = frames.astype(np.float32) * np.float32(value_per_count(frames.dtype))
@@ -48,4 +50,5 @@ class ReplaySource:
 
 
 def _format(recording: Recording) -> StreamFormat:
-    return StreamFormat(recording.wiring.rate_hz, recording.raw.header.columns, "float32")
+    wiring = recording.wiring
+    return StreamFormat(wiring.rate_hz, recording.raw.header.columns, "float32", simulated=wiring.simulated)
