@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edge.assembler import Assembler
 from edge.capture import CAPTURE_S, Capture, Wiring, find_named, listed, wire
-from edge.column import Column, columns_called
+from edge.column import Column, columns_called, measure
 from edge.errors import InputError, naming
 from edge.machine import FILE_NAME, MOST_CHANNELS, Channel, Machine
 from edge.recordings.formats import open_raw as open_raw
@@ -90,6 +91,28 @@ def open_recording(
     raw = open_raw(path, source_names(machine) if machine else channels or ())
     with naming(path):
         return wired_recording(path, raw, machine, settled_rate_hz(raw.header, machine, rate_hz), channels)
+
+
+def lent_machine(machine: Machine, path: Path) -> Machine | None:
+    """A model's machine for a file that has none, if the file has the signals that it expects.
+
+    The rate is not lent, because it would be a guess. Nor are scales, where the file has its own.
+    """
+    header = open_raw(path).header
+    columns = header.columns
+    if numbers := [source for source in machine.sources if isinstance(source, int)]:
+        # Beside a time column, numbers that do not start at 0 could count with it or without.
+        shifted = 0 not in numbers and any(c.number not in (None, n) for n, c in enumerate(columns))
+        if shifted or max(numbers) + 1 != len(columns):
+            return None
+    else:
+        columns += tuple(signal.column for signal in header.others)
+        if not all(columns_called(name, columns) for name in source_names(machine)):
+            return None
+    channels = machine.channels
+    if any(column.g_per_unit or measure(column.unit)[0] == "acceleration" for column in columns):
+        channels = tuple(replace(channel, g_per_unit=None) for channel in channels)
+    return replace(machine, channels=channels, rate_hz=None)
 
 
 def source_names(machine: Machine | None) -> list[str]:
