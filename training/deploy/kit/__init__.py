@@ -1,0 +1,1 @@
+"""The offline install kit: built and written on the desktop, installed on the box by `box`."""
