@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.options import FILE, FOLDER, json_option, machine_option
+from edge.cli.options import FOLDER, RECORDINGS, json_option, machine_option, rate_option
 from edge.errors import InputError
 from edge.text import printable
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("paths", metavar="FILE...|MANIFEST", type=FILE, nargs=-1, required=True)
+@click.argument("paths", metavar="FILE...|MANIFEST|FOLDER", type=RECORDINGS, nargs=-1, required=True)
 @click.option(
     "--speed-hz",
     type=click.FloatRange(0, math.inf, min_open=True, max_open=True),
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--figures", is_flag=True, help="Also print the levels and every indicator.")
 @click.option("--plots", type=FOLDER, help="Write PNG plots to this folder. Needs the training extra.")
 @click.option("--trend-only", is_flag=True, help="With --plots: leave out the sheet of each recording.")
+@rate_option
 @machine_option
 @json_option
 def analyze(
@@ -34,6 +35,7 @@ def analyze(
     figures: bool,
     plots: Path | None,
     trend_only: bool,
+    rate_hz: float | None,
     machine_path: Path | None,
     as_json: bool,
 ) -> None:
@@ -52,7 +54,7 @@ def analyze(
         raise click.BadParameter("it is not a number.", param_hint="--speed-hz")
     if trend_only and not plots:
         raise click.UsageError("--trend-only needs --plots.")
-    entries = _entries(paths, machine_path, speed_hz)
+    entries = _entries(paths, machine_path, speed_hz, rate_hz)
     if trend_only and sum(entry.time_s is not None for entry in entries) < 2:
         raise InputError("a trend needs two recordings or more with a `time`. Add that column to a manifest.")
     plotter = None
@@ -81,7 +83,9 @@ def analyze(
         raise SystemExit(1)
 
 
-def _entries(paths: Sequence[Path], machine_path: Path | None, speed_hz: float | None) -> "list[Entry]":
+def _entries(
+    paths: Sequence[Path], machine_path: Path | None, speed_hz: float | None, rate_hz: float | None
+) -> "list[Entry]":
     """A file that is named directly takes its speed from the manifest beside it."""
     from dataclasses import replace
     from functools import cache
@@ -101,5 +105,5 @@ def _entries(paths: Sequence[Path], machine_path: Path | None, speed_hz: float |
             speed_hz=speed_hz
             or (each.speed_hz if each.cells else listed_hz(each.path.parent).get(each.path)),
         )
-        for each in read_entries(paths, machine_path)
+        for each in read_entries(paths, machine_path, rate_hz)
     ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.options import FILE, json_option, machine_option
+from edge.cli.options import FILE, RECORDINGS, json_option, machine_option, rate_option
 from edge.errors import InputError
 from edge.text import printable
 
@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=FILE)
-@click.argument("paths", metavar="FILE...|MANIFEST", type=FILE, nargs=-1, required=True)
+@click.argument("paths", metavar="FILE...|MANIFEST|FOLDER", type=RECORDINGS, nargs=-1, required=True)
+@rate_option
 @machine_option
 @json_option
-def diagnose(model_path: Path, paths: tuple[Path, ...], machine_path: Path | None, as_json: bool) -> None:
+def diagnose(
+    model_path: Path, paths: tuple[Path, ...], rate_hz: float | None, machine_path: Path | None, as_json: bool
+) -> None:
     """Give a model's verdict on each recording: one of its labels, or `unknown`.
 
     A recording is healthy only if all of it is. The exit status is 1 if a file could not be judged.
@@ -33,7 +36,7 @@ def diagnose(model_path: Path, paths: tuple[Path, ...], machine_path: Path | Non
     model = load_model(model_path)
     warn = cache(lambda text: click.echo(printable(f"Warning: {text}"), err=True))
     failed = False
-    for entry in read_entries(paths, machine_path):
+    for entry in read_entries(paths, machine_path, rate_hz):
         try:
             diagnosis = diagnose_entry(fitted_entry(entry, model, warn), model)
         except InputError as error:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.options import FILE, FOLDER, json_option, machine_option
+from edge.cli.options import FILE, FOLDER, RECORDINGS, json_option, machine_option, rate_option
 from edge.config import Config, Judging, SerialSettings, read_config
 from edge.errors import InputError
 from edge.text import printable
@@ -23,7 +23,9 @@ _REPLAY_BACKLOG = 100_000
 
 @click.command()
 @click.option("--config", "config_path", type=FILE, help="monitor.toml, as `gearwatch init` writes it.")
-@click.option("--replay", "manifest", type=FILE, help="Run a manifest's recordings, or one, at full speed.")
+@click.option(
+    "--replay", "manifest", type=RECORDINGS, help="Run a manifest, a folder or one recording at full speed."
+)
 @click.option(
     "--state",
     type=FOLDER,
@@ -41,6 +43,7 @@ _REPLAY_BACKLOG = 100_000
 )
 @click.option("--self-test", is_flag=True, help="Start, check the box, print the result and stop.")
 @click.option("--serial", "port", metavar="PORT", help="Send the flag line to this serial port.")
+@rate_option
 @machine_option
 @json_option
 def monitor(
@@ -52,6 +55,7 @@ def monitor(
     accept_model: bool,
     self_test: bool,
     port: str | None,
+    rate_hz: float | None,
     machine_path: Path | None,
     as_json: bool,
 ) -> None:
@@ -64,14 +68,18 @@ def monitor(
     if manifest and not config_path:
         from edge.link.folders import settings_in
 
-        config_path = settings_in(manifest.parent)
+        config_path = settings_in(_folder_of(manifest))
     config = read_config(config_path) if config_path else None
     flags = SerialSettings(port) if port else None
     if manifest:
         model_path = model_path or (Path(config.model) if config and config.model else None)
-        _replay(manifest, machine_path, config, state, model_path, learn, accept_model, flags, as_json)
+        _replay(
+            manifest, machine_path, rate_hz, config, state, model_path, learn, accept_model, flags, as_json
+        )
     elif config is None:
         raise click.UsageError("give --config monitor.toml, or --replay manifest.csv.")
+    elif rate_hz:
+        raise click.UsageError("--rate goes with --replay. An ADC's rate is set in monitor.toml.")
     elif learn:
         raise click.UsageError('--learn goes with --replay. On a test rig, set `learn = "bench"`.')
     else:
@@ -133,9 +141,14 @@ def _self_test(config: Config) -> None:
         raise InputError("the self-test failed. Mend what is marked FAIL.")
 
 
+def _folder_of(manifest: Path) -> Path:
+    return manifest if manifest.is_dir() else manifest.parent
+
+
 def _replay(
     manifest: Path,
     machine_path: Path | None,
+    rate_hz: float | None,
     config: Config | None,
     state: Path | None,
     model_path: Path | None,
@@ -153,7 +166,7 @@ def _replay(
     from edge.replay import replay, watch_for_replay
     from edge.storage.store import Store
 
-    entries = read_entries([manifest], machine_path)
+    entries = read_entries([manifest], machine_path, rate_hz)
     if learn and learn > len(entries):
         raise InputError(f"{manifest}: it lists {len(entries)} recordings, fewer than --learn {learn}.")
     model = ModelJudge.load(model_path) if model_path else None
@@ -161,7 +174,7 @@ def _replay(
     with ExitStack() as stack:
         state = state or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if not learn:
-            start_state(manifest.parent, state)
+            start_state(_folder_of(manifest), state)
         store = stack.enter_context(closing(Store(state)))
         outputs = stack.enter_context(closing(FanOut()))
         if flags:

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-import msgspec
-
 from edge.capture import Capture
 from edge.diagnosis.evidence import OperatingPoint
 from edge.diagnosis.labels import UNKNOWN, is_healthy
@@ -14,7 +12,7 @@ from edge.errors import naming
 from edge.features.sensor_checks import check_channels
 from edge.machine import FILE_NAME, plain_machine
 from edge.recordings.manifest import Entry
-from edge.recordings.recording import open_raw
+from edge.recordings.recording import lent_machine
 
 _STRAY_SHARE = 0.02
 """A healthy machine gives an `unknown` now and then, so a recording may hold this share, singly."""
@@ -46,16 +44,11 @@ class _Tally:
 
 def fitted_entry(entry: Entry, model: Model, warn: Callable[[str], None]) -> Entry:
     """An entry with no machine takes the model's, where the file has exactly the columns that it expects."""
-    if entry.machine is not None:
+    if entry.machine is not None or not (machine := lent_machine(model.info.machine, entry.path)):
         return entry
-    machine, columns = model.info.machine, open_raw(entry.path).header.columns
-    numbers = [source for source in machine.sources if isinstance(source, int)]
-    if numbers and max(numbers) + 1 != len(columns):
-        return entry
-    if machine != plain_machine(len(columns)):
+    if machine != plain_machine(len(machine.channels)):
         warn(f"{entry.path.parent} has no {FILE_NAME}: taking the model's own channels and scales.")
-    # Only the file itself can say at what rate it was sampled, and whether it is simulated.
-    return replace(entry, machine=msgspec.structs.replace(machine, rate_hz=None, simulated=False))
+    return replace(entry, machine=machine)
 
 
 def diagnose_entry(entry: Entry, model: Model) -> Diagnosis:

@@ -30,6 +30,7 @@ def evaluate(
     head: str,
     channels: tuple[str, ...] | None,
     seed: int,
+    rate_hz: float | None,
     machine_path: Path | None,
     report_folder: Path | None,
     as_json: bool,
@@ -46,7 +47,7 @@ def evaluate(
         info = load_model(model_path).info
         options = Options(info.recipe, info.head, info.channels, info.seed, None)
         _refuse_contradictions(options)
-    entries = read_manifest(manifest, machine_path)
+    entries = read_manifest(manifest, machine_path, rate_hz, options.channels)
     if report_folder:
         make_folder(report_folder)
     with progress_bar() as (progress, warn), naming(manifest):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from edge.cli.options import FILE, FOLDER, channels_option, json_option, machine_option
+from edge.cli.options import FOLDER, RECORDINGS, channels_option, json_option, machine_option, rate_option
 from edge.errors import InputError
 from edge.text import printable
 from training.options import HEAD_NAMES, RECIPE_NAMES, Options
@@ -27,6 +27,7 @@ def training_options(command: _Command) -> _Command:
         json_option,
         click.option("--report", "report_folder", type=FOLDER, help="Write an HTML report into this folder."),
         machine_option,
+        rate_option,
         click.option(
             "--seed", type=click.IntRange(0, 2**32 - 1), default=Options.seed, help="Fixes the result."
         ),
@@ -40,7 +41,7 @@ def training_options(command: _Command) -> _Command:
             default=Options.recipe,
             help="The front end and network.",
         ),
-        click.argument("manifest", type=FILE),
+        click.argument("manifest", metavar="MANIFEST|FOLDER", type=RECORDINGS),
     ):
         command = option(command)
     return command

@@ -29,6 +29,7 @@ def train(
     head: str,
     channels: tuple[str, ...] | None,
     seed: int,
+    rate_hz: float | None,
     machine_path: Path | None,
     report_folder: Path | None,
     as_json: bool,
@@ -46,7 +47,7 @@ def train(
             "shuffled windows are no held-out score. `gearwatch evaluate` gives that figure."
         )
     options = Options(recipe, head, channels, seed, None if hold_out == "none" else hold_out)
-    entries = read_manifest(manifest, machine_path)
+    entries = read_manifest(manifest, machine_path, rate_hz, options.channels)
     _check_output(output)
     if report_folder:
         make_folder(report_folder)
