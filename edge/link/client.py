@@ -43,6 +43,7 @@ class Link:
         self._chunk_bytes = self._longest_chunk
         self._heard_s: float | None = None
         """When the box last answered. None while its console may be text."""
+        self._busy_s = 0.0
         self._moved_bytes, self._moving_s = 0, 0.0
 
     @property
@@ -86,6 +87,7 @@ class Link:
         if self._heard_s and time.monotonic() - self._heard_s < m.SILENCE_S:
             self._ask(m.Leave())
         self._heard_s = None
+        self._set_baud(self._own_baud)
 
     @property
     def _longest_chunk(self) -> int:
@@ -95,7 +97,7 @@ class Link:
         self._number += 1
         number, began_s = self._number, time.monotonic()
         while not (reply := self._try(request, number, began_s)):
-            if time.monotonic() - max(began_s, self._heard_s or 0) > self.patience_s:
+            if time.monotonic() - max(began_s, self._busy_s) > self.patience_s:
                 raise InputError(
                     "no monitor answers. Check the cable and --baud, close any terminal program, and run "
                     "this again: it goes on where it stopped."
@@ -137,8 +139,8 @@ class Link:
             return False
         return not self._faster or self._speed_up(self._faster[-1])
 
-    def _speed_up(self, baud: int) -> bool:
-        if self._ask(m.Speed(baud)):  # type: ignore[arg-type]
+    def _speed_up(self, baud: Baud) -> bool:
+        if self._ask(m.Speed(baud)):
             time.sleep(_SETTLE_S)
             with suppress(ValueError, serial.SerialException):
                 self._set_baud(baud)
@@ -171,7 +173,7 @@ class Link:
                 if isinstance(reply, m.Again):
                     deadline_s = 0.0
                 elif isinstance(reply, m.Busy):
-                    self._heard_s = time.monotonic()
+                    self._heard_s = self._busy_s = time.monotonic()
                     deadline_s = self._heard_s + m.SILENCE_S
                 # A line that echoes would otherwise answer for the box.
                 elif answered == number and reply and (reply != request or isinstance(reply, m.Data)):

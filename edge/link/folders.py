@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from edge.arrays import Float32
 from edge.capture import CAPTURE_S
-from edge.config import Config, Judging, ReplaySettings
+from edge.config import Config, ReplaySettings
 from edge.diagnosis import learned
 from edge.diagnosis.alarm import CAPTURES_NEEDED, Finding
 from edge.diagnosis.evidence import Level, level_of
@@ -88,9 +88,8 @@ def _write_replay_files(folder: Path, waveform: Waveform) -> None:
     if waveform.baseline:
         (start / BASELINE_NAME).write_bytes(_baseline_by_column(waveform.baseline, context.machine))
     write_latch(start / LATCH_NAME, _memory_before(context))
-    judging = {name: getattr(context.judging, name) for name in Judging.__struct_fields__}
     model = "model.tflite" if waveform.model else None
-    config = Config(source=ReplaySettings((manifest.FILE_NAME,)), model=model, **judging)
+    config = Config(source=ReplaySettings((manifest.FILE_NAME,)), model=model, **asdict(context.judging))
     (folder / SETTINGS_NAME).write_bytes(msgspec.toml.encode(config))
     write_machine(folder / FILE_NAME, context.machine)
 
@@ -104,7 +103,7 @@ def _memory_before(context: WaveformContext) -> Memory:
         return votes >= CAPTURES_NEEDED or finding.since_elapsed_s == last.elapsed_s
 
     # The replay ends at the box's own elapsed time, on which a baseline's margins and `for N days` depend.
-    span_s = (len(context.statuses) - 1) * SNAPSHOT_EVERY_S + CAPTURE_S
+    span_s = (len(context.runs) - 1) * SNAPSHOT_EVERY_S + CAPTURE_S
     findings = tuple(each for each in last.findings if not is_raised_here(each))
     return Memory(findings, context.accepted_model, elapsed_s=max(last.elapsed_s - span_s, 0.0))
 
@@ -125,11 +124,11 @@ def _baseline_by_column(stored: bytes, machine: Machine) -> bytes:
 
 def _write_recordings(folder: Path, waveform: Waveform) -> list[dict[str, object]]:
     context, rows = waveform.context, []
-    for number, (samples, status) in enumerate(zip(waveform.samples, context.statuses, strict=True), 1):
-        name = f"{number}.wav"
-        frames, rate_hz = _adc_frames(samples, context), round(context.rate_hz)
+    for number, (first, length) in enumerate(context.runs, 1):
+        name, rate_hz = f"{number}.wav", round(context.rate_hz)
+        frames = np.concatenate([_adc_frames(each, context) for each in waveform.samples[first:][:length]])
         write_audio(folder / name, frames, rate_hz, subtype="FLOAT", simulated=context.machine.simulated)
-        rows.append(_manifest_row(name, status, context.statuses[-1]))
+        rows.append(_manifest_row(name, context.statuses[first + length - 1], context.statuses[-1]))
     return rows
 
 
@@ -165,8 +164,7 @@ def _label(status: Status, last: Status) -> str:
     """The monitor's opinion. Empty for a capture that shows no fault, and is not known to be healthy."""
     if shown := [each for each in last.findings if level_of(status.health.get(each.key, 0))]:
         return "+".join(sorted({each.fault for each in shown if each.fault})) or "abnormal"
-    judged = all(each.key in status.health for each in last.findings)
-    return "healthy" if judged and status.condition is Condition.OK else ""
+    return "healthy" if status.condition is Condition.OK else ""
 
 
 def _extend_manifest(path: Path, rows: list[dict[str, object]]) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from edge.config import Baud
 from edge.update.slots import Outcome
 from firmware_bridge.framing import PULL_KINDS, PUSH_KINDS, SESSION_KINDS, Frame, encode
 
@@ -40,7 +41,7 @@ class About(Message, frozen=True):
 
 
 class Speed(Message, frozen=True):
-    baud: Literal[19200, 38400, 57600, 115200, 230400, 460800, 921600]
+    baud: Baud
 
 
 class Data(Message, frozen=True):

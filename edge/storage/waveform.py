@@ -8,9 +8,14 @@ import msgspec
 from edge.capture import Capture
 from edge.config import Judging
 from edge.diagnosis.alarm import CAPTURES_NEEDED
-from edge.diagnosis.evidence import Level, level_of
+from edge.diagnosis.evidence import WARNING_INDEX, Level, level_of
 from edge.machine import Machine
 from edge.status import Status
+
+LONGEST_RUN = 10
+"""A reading of more captures, from a shaft slower than 1.6 Hz, is kept only by its last one."""
+MOST_BYTES = 24 << 20
+_BASELINE = "baseline/"
 
 
 class WaveformContext(msgspec.Struct, frozen=True):
@@ -23,6 +28,8 @@ class WaveformContext(msgspec.Struct, frozen=True):
     accepted_model: str | None
     statuses: tuple[Status, ...]
     """One for each capture. The last is the one that raised the warning or alarm."""
+    runs: tuple[tuple[int, int], ...]
+    """The first capture and the length of each gapless recording, in the order for a replay."""
 
 
 @dataclass(frozen=True)
@@ -35,20 +42,33 @@ class Waveform:
     baseline: bytes | None
 
 
+_Run = tuple[tuple[Capture, Status], ...]
+"""The captures that one reading was made of: one, or as many as a slow shaft needs for its turns."""
+
+
 class RecentCaptures:
-    """The last sound capture, and the last few that spoke for a warning or an alarm."""
+    """The last sound capture, and for each suspect thing the last few readings that spoke against it."""
 
     def __init__(self) -> None:
-        sizes = {Level.OK: 1, Level.WARNING: CAPTURES_NEEDED, Level.ALARM: CAPTURES_NEEDED}
-        self._kept = {level: deque[tuple[Capture, Status]](maxlen=size) for level, size in sizes.items()}
+        self._sound: _Run = ()
+        self._against: dict[tuple[str, Level], deque[_Run]] = {}
+        self._stretch = deque[tuple[Capture, Status]](maxlen=LONGEST_RUN)
+        self._steady_count = 0
+        self._read_at: dict[str, int] = {}
 
     def add(self, capture: Capture, status: Status) -> None:
-        if not status.health:
-            return
-        worst = level_of(max(status.health.values()))
-        for level, kept in self._kept.items():
-            if level == worst or Level.OK < level < worst:
-                kept.append((capture, status))
+        self._follow(capture, status)
+        for key, index in status.health.items():
+            if index >= WARNING_INDEX or (key, Level.WARNING) in self._against:
+                self._weigh(key, level_of(index))
+            self._read_at[key] = self._steady_count
+        if not self._against:
+            self._sound = (self._stretch[-1],) if status.health else self._sound
+            # A healthy gearbox costs no memory. The first suspect reading of a slow shaft is cut short.
+            while len(self._stretch) > 1:
+                self._stretch.popleft()
+        while self._against and self._held_bytes() > max(MOST_BYTES, (CAPTURES_NEEDED + 1) * _size(capture)):
+            self._drop_oldest()
 
     def waveform(
         self,
@@ -58,15 +78,72 @@ class RecentCaptures:
         accepted: str | None,
         baseline: bytes | None,
     ) -> Waveform:
-        wiring = self._kept[level][-1][0].wiring
-        kept = [each for each in (*self._kept[Level.OK], *self._kept[level]) if each[0].wiring == wiring]
-        kept.sort(key=lambda each: each[1].captures)
-        columns = wiring.columns + (() if wiring.tachometer_column is None else (wiring.tachometer_column,))
-        statuses = tuple(status for _, status in kept)
-        context = WaveformContext(
-            wiring.explicit_machine(), wiring.rate_hz, columns, judging, accepted, statuses
+        last, status = self._stretch[-1]
+        wiring = last.wiring
+        found = [run for each in status.findings for run in self._against.get((each.key, each.level), ())]
+        runs = [run for run in (self._sound, *found, ((last, status),)) if run and run[0][0].wiring == wiring]
+        kept = {each[1].captures: each for run in runs for each in run}
+        numbers = sorted(kept)
+        # Each thing's own last reading must be the last that the replay makes of it: long runs go first.
+        spans = sorted(
+            {(run is not self._sound, -len(run), numbers.index(run[0][1].captures)) for run in runs}
         )
-        return Waveform(level, context, tuple(_to_bytes(capture) for capture, _ in kept), model, baseline)
+        columns = wiring.columns + (() if wiring.tachometer_column is None else (wiring.tachometer_column,))
+        context = WaveformContext(
+            wiring.explicit_machine(),
+            wiring.rate_hz,
+            columns,
+            judging,
+            accepted,
+            tuple(kept[number][1] for number in numbers),
+            tuple((first, -length) for _, length, first in spans),
+        )
+        return Waveform(level, context, tuple(_to_bytes(kept[n][0]) for n in numbers), model, baseline)
+
+    def _follow(self, capture: Capture, status: Status) -> None:
+        """Only the baseline gathers captures, and only while it sees each one of an unbroken run."""
+        before = self._stretch[-1] if self._stretch else None
+        follows = before and before[0].first_index + before[0].frames == capture.first_index
+        if not (before and follows and _by_baseline(before[1]) and _by_baseline(status)):
+            self._stretch.clear()
+            self._steady_count, self._read_at = 0, {}
+        self._stretch.append((capture, status))
+        self._steady_count += 1
+
+    def _weigh(self, key: str, found: Level) -> None:
+        """Like the alarm's own count: a reading for a level takes back one against it."""
+        length = self._steady_count - self._read_at.get(key, 0) if key.startswith(_BASELINE) else 1
+        fits = length <= LONGEST_RUN and CAPTURES_NEEDED * length * _size(self._stretch[-1][0]) < MOST_BYTES
+        run = tuple(self._stretch)[-length if fits else -1 :]
+        for level in (Level.WARNING, Level.ALARM):
+            runs = self._against.setdefault((key, level), deque(maxlen=CAPTURES_NEEDED))
+            if found >= level:
+                runs.append(run)
+            elif runs:
+                runs.popleft()
+            if not runs:
+                del self._against[key, level]
+
+    def _held_bytes(self) -> int:
+        runs = (self._sound, self._stretch, *(run for runs in self._against.values() for run in runs))
+        return sum(map(_size, {capture for run in runs for capture, _ in run}))
+
+    def _drop_oldest(self) -> None:
+        name = min(self._against, key=lambda each: self._against[each][0][0][1].captures)
+        if self._stretch[0][1].captures < self._against[name][0][0][1].captures:
+            self._stretch.popleft()
+            return
+        self._against[name].popleft()
+        if not self._against[name]:
+            del self._against[name]
+
+
+def _by_baseline(status: Status) -> bool:
+    return any(key.startswith(_BASELINE) for key in status.health)
+
+
+def _size(capture: Capture) -> int:
+    return capture.samples_g.nbytes + (0 if capture.tachometer is None else capture.tachometer.nbytes)
 
 
 def _to_bytes(capture: Capture) -> bytes:

@@ -157,7 +157,8 @@ class Slots:
         return None
 
     def begin_trial(self, slot: Slot) -> None:
-        self._write(trial=slot, trial_starts=0, outcome=None, installation=self._installation)
+        active = None if self._superseded else self.record.active
+        self._write(active=active, trial=slot, trial_starts=0, outcome=None, installation=self._installation)
         self._trouble = ""
 
     def keep(self, slot: Slot, text: str) -> None:

@@ -57,6 +57,7 @@ def pull(
         else:
             chosen = choose(wanted or "none", listed)
         differences = {each.id: _fetch(puller, each.id, paths[each.id]) for each in chosen}
+        used_baud = link.baud
     if listed and not chosen and wanted is None:
         say("To fetch some, run this again with --waveforms.")
     if as_json:
@@ -72,7 +73,7 @@ def pull(
             }
             for each in listed
         ]
-        line = {"baud": link.baud, "bytes": puller.fetched_bytes, "retries": link.retries}
+        line = {"baud": used_baud, "bytes": puller.fetched_bytes, "retries": link.retries}
         click.echo(json.dumps({"box": puller.about.box, **line, "waveforms": waveforms}))
     elif chosen:
         click.echo(
@@ -127,7 +128,14 @@ def _fetch(puller: "Puller", number: int, path: Path) -> list[str]:
         if not add_waveform(path, waveform):
             say(f"{path.name} has other sensors or gears, and is only in its own manifest.")
     differences = replay_differences(path)
-    say(f"{path} " + ("replays otherwise:" if differences else "replays to the box's verdict and reasons."))
+    say(
+        f"{path} "
+        + (
+            "replays like the box, except that"
+            if differences
+            else "replays to the box's verdict and reasons."
+        )
+    )
     for each in differences:
         say(f"  {each}")
     return differences

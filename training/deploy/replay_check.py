@@ -29,7 +29,7 @@ def replay_differences(folder: Path) -> list[str]:
     return [
         *(f"the {what} is {now}, not {was}" for what, was, now in states if was != now),
         *(f"only the box says: {reason}" for reason in sorted(on_box - on_desk)),
-        *(f"only the replay says: {reason}" for reason in sorted(on_desk - on_box)),
+        *(f"the replay also confirms: {reason}" for reason in sorted(on_desk - on_box)),
     ]
 
 
