@@ -1,5 +1,6 @@
 """Which reader serves which file. Each loads only when a file needs it."""
 
+import os
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path, PurePath
@@ -34,10 +35,10 @@ def is_recording(path: PurePath) -> bool:
 def open_raw(path: Path, names: Sequence[str] = ()) -> RawFile:
     """In a file whose signals differ in length or rate, `names` choose among them."""
     with naming(path):
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a name that is too long)
+            raise InputError("no such file. Check the path.")
         if not path.is_file():
-            raise InputError(
-                "a folder. Give one file in it." if path.is_dir() else "no such file. Check the path."
-            )
+            raise InputError("a folder, pipe or device. Give a file.")
         if not is_recording(path):
             raise InputError(f"not a kind of recording that can be read. Use one of {', '.join(SUFFIXES)}.")
         raw = _open(path, names) if path.stat().st_size else None

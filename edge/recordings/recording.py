@@ -96,7 +96,8 @@ def open_recording(
 def lent_machine(machine: Machine, path: Path) -> Machine | None:
     """A model's machine for a file that has none, if the file has the signals that it expects.
 
-    The rate is not lent, because it would be a guess. Nor are scales, where the file has its own.
+    The rate is not lent, because it would be a guess. Nor are the simulated mark, and scales where the
+    file has its own.
     """
     header = open_raw(path).header
     columns = header.columns
@@ -112,7 +113,7 @@ def lent_machine(machine: Machine, path: Path) -> Machine | None:
     channels = machine.channels
     if any(column.g_per_unit or measure(column.unit)[0] == "acceleration" for column in columns):
         channels = tuple(replace(channel, g_per_unit=None) for channel in channels)
-    return replace(machine, channels=channels, rate_hz=None)
+    return replace(machine, channels=channels, rate_hz=None, simulated=False)
 
 
 def source_names(machine: Machine | None) -> list[str]:

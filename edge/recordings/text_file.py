@@ -20,7 +20,7 @@ from edge.errors import InputError
 from edge.recordings.formats import is_text
 from edge.recordings.raw import refuse_size
 from edge.recordings.signals import Contents, table
-from edge.recordings.text_layout import COMMENT_MARKS, Kind, Layout, cells_of, clock_s, find_layout, kind_of
+from edge.recordings.text_layout import Kind, Layout, cells_of, clock_s, find_layout, is_comment, kind_of
 
 MOST_BYTES = 20 * 10**9
 """Unpacked."""
@@ -156,7 +156,7 @@ class _Parser:
         """Nothing for a blank row, a comment, or words after the last sample."""
         layout = self._layout
         cells = cells_of(line.strip("\x1a"), layout.delimiter)
-        if not any(cells) or (line.lstrip().startswith(COMMENT_MARKS) and not _is_error_value(cells[0])):
+        if not any(cells) or is_comment(line):
             return ()
         where = f"line {number}, {line.strip()[:60]!r},"
         if kind_of(cells[0]) is not layout.kinds[0] and not any(kind_of(c) is Kind.NUMBER for c in cells):
@@ -181,8 +181,3 @@ class _Parser:
         return (
             clock_s(cell) if place in self._clocks else float(cell.replace(",", ".").replace("\u2212", "-"))
         )
-
-
-def _is_error_value(cell: str) -> bool:
-    """A spreadsheet's #N/A or #DIV/0! stands for a lost sample, and is no comment."""
-    return cell.startswith("#") and cell.isupper() and " " not in cell

@@ -12,10 +12,10 @@ from edge.errors import InputError
 from edge.recordings.raw import refuse_width
 from edge.recordings.titles import stated_rates_hz, titled
 
-COMMENT_MARKS = ("#", "%", "//")
-
 _NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.I)
 _CLOCK = re.compile(r"(?:[\d./-]{6,10}[T ]+)?(\d\d?):(\d\d):(\d\d(?:[.,]\d*)?) ?(?:Z|[-+][\d:]+|[AP]M)?")
+_LOST = re.compile(r"#(?:N/A|NV|[A-Z/0]+[!?])")
+"""What a spreadsheet writes in place of a number."""
 _THOUSANDS = re.compile(r"-?[1-9]\d?\d?,\d\d\d")
 _HEADING = re.compile(r'"[^"]*"|[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?|[(\[][^)\]]*[)\]]')
 _HEADING_ROWS = 4
@@ -48,6 +48,10 @@ def cells_of(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("#", "%", "//")) and not _LOST.match(line.lstrip())
+
+
 def kind_of(cell: str) -> Kind:
     if _NUMBER.fullmatch(cell):
         return Kind.NUMBER
@@ -65,13 +69,13 @@ def find_layout(lines: Sequence[str]) -> Layout:
     """From the first lines of a file. The commonest kind of row that holds a number is a row of samples."""
     delimiter = _delimiter(lines)
     refuse_width(len(cells_of(lines[len(lines) // 2], delimiter)) if lines else 0)
-    rows = [[] if line.lstrip().startswith(COMMENT_MARKS) else cells_of(line, delimiter) for line in lines]
+    rows = [[] if is_comment(line) else cells_of(line, delimiter) for line in lines]
     shapes = [_shape(row) for row in rows]
     counts = Counter(shape for shape in shapes if Kind.NUMBER in shape)
     if not counts:
         raise InputError("it holds no rows of numbers. Save it as CSV UTF-8, with a row for each sample.")
     kinds = max(counts, key=lambda shape: (counts[shape], shape.count(Kind.NUMBER)))
-    first = next(number for number, shape in enumerate(shapes) if _starts_samples(shape, kinds))
+    first = next(number for number, row in enumerate(rows) if _starts_samples(row, kinds))
     if _is_numbering(rows[first : first + 2]):
         first += 1
     samples = [row for row, shape in zip(rows[first:], shapes[first:], strict=True) if shape == kinds]
@@ -89,9 +93,11 @@ def _shape(row: Sequence[str]) -> tuple[Kind, ...]:
     return tuple(kinds)
 
 
-def _starts_samples(shape: Sequence[Kind], kinds: Sequence[Kind]) -> bool:
-    """A first row with an empty cell counts too, so that it is not passed over as a heading."""
-    pairs = list(zip(shape, kinds, strict=False))
+def _starts_samples(row: Sequence[str], kinds: Sequence[Kind]) -> bool:
+    """A first row with an empty or spoilt cell counts too, so that it is not passed over as a heading."""
+    pairs = list(zip(_shape(row), kinds, strict=False))
+    if len(row) == len(kinds) and (pairs[:1] == [(Kind.NUMBER, Kind.NUMBER)] or _LOST.match(row[0])):
+        return True
     fitting = all(have in (want, Kind.EMPTY) or want is Kind.EMPTY for have, want in pairs)
     return fitting and (Kind.NUMBER, Kind.NUMBER) in pairs
 
@@ -105,7 +111,7 @@ def _is_numbering(rows: Sequence[Sequence[str]]) -> bool:
 
 def _delimiter(lines: Sequence[str]) -> str | None:
     body = [line.strip(" \n") for line in lines if re.search(r"\d", line)]
-    body = [line for line in body if not line.startswith(COMMENT_MARKS)]
+    body = [line for line in body if not is_comment(line)]
     body = body[len(body) // 2 :]
     bare = [re.sub(r'"[^"]*"', "0.0", line) for line in body]
     for mark in ";\t|,":
@@ -163,6 +169,8 @@ def _headings(
         Column(names[n] or "time", "s") if kinds[n] is Kind.CLOCK else titled(names[n], units[n])
         for n in places
     ]
+    if delimiter == ",":
+        notes = [note if re.match("[^,]*[:=]", note) else note.replace(",", "\t") for note in notes]
     return tuple(replace(c, number=n) for c, n in zip(columns, places, strict=True)), tuple(notes)
 
 

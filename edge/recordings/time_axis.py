@@ -10,6 +10,8 @@ from edge.recordings.raw import Signal
 from edge.recordings.titles import LEAST_BARE_RATE_HZ
 
 _MARKS_PER_PIECE = 64
+_COARSEST = 0.002
+"""Times that are rounded to more than this share of their span do not tell the rate."""
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,11 @@ def _is_even(steps: _Steps, mean: float) -> bool:
     if max(spread, steps.drift) <= 0.5 * mean or max(spread, steps.drift) <= 2 * steps.precision:
         return True
     # Times that were printed with few decimals step by two neighbouring values. So do exact times with a
-    # few samples missing, but their mean step is hardly more than the lesser value.
+    # few samples missing or repeated, but nearly all of their steps are of one value.
     rounded = spread > 0 and abs(math.log10(spread) - round(math.log10(spread))) < 0.01
-    return rounded and steps.least >= 0 and mean > 1.02 * steps.least and steps.drift <= 1.01 * spread
+    mixed = steps.least >= 0 and 1.02 * steps.least < mean < 0.98 * steps.most
+    neighbours = steps.least == 0 or spread <= 1.01 * steps.least
+    return rounded and mixed and neighbours and steps.drift <= 1.01 * spread <= _COARSEST * steps.span
 
 
 def _roundest(value: float, tolerance: float) -> float:

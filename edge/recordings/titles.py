@@ -24,7 +24,7 @@ _NO_VIBRATION = re.compile(
 )
 _ACCELEROMETER = re.compile(r"\b(?:acc|vib)")
 
-_NUMBER = r"\d+(?:\.\d*|(?:(?<=\b0),\d+|,\d\d?\b))?(?:e[-+]?\d+)?"
+_NUMBER = r"\d+(?:\.\d*|,\d+)?(?:e[-+]?\d+)?"
 _SETTING = r"(?<![a-z])(?:{})[_ ]?[(\[]?(?:in )?(?P<before>[a-zµ/]*)[)\]]?[\s\"':=,;]+"
 _VALUE = (
     rf"(?P<grouped>[1-9]\d?\d?[,. ]\d\d\d\b(?! ?[km]))?(?P<value>{_NUMBER})?[\s\"',;(\[]*(?P<after>[a-zµ/]*)"
