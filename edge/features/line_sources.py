@@ -60,7 +60,8 @@ class Sources:
     shafts: list[Source]
     other_bearings: list[Source]
     inner_races: list[Source]
-    """Of the shaft's own bearings."""
+    cages: list[Source]
+    """These two are of the shaft's own bearings."""
     train_turns: int
     """After so many turns every gear is back where it was."""
 
@@ -68,11 +69,11 @@ class Sources:
 def line_sources(machine: Machine, shaft: str) -> Sources:
     every = machine.shaft_ratios()
     ratios = {name: every[name] / every[shaft] for name in sorted(every, key=lambda name: -every[name])}
-    races = [
+    lines = [
         (bearing.shaft, defect.fault, Source(f"the {defect.fault} line of {bearing.name}", order))
         for bearing in machine.bearings
         for defect in defects(bearing)
-        if defect.fault.endswith("race") and (order := defect.order * ratios[bearing.shaft])
+        if (order := defect.order * ratios[bearing.shaft])
     ]
     return Sources(
         [
@@ -80,8 +81,9 @@ def line_sources(machine: Machine, shaft: str) -> Sources:
             for m in machine.meshes
         ],
         [Source(f"the {name} shaft", ratio) for name, ratio in ratios.items()],
-        [source for on, _, source in races if on != shaft],
-        [source for on, fault, source in races if on == shaft and fault == INNER_RACE],
+        [source for on, fault, source in lines if on != shaft and fault.endswith("race")],
+        [source for on, fault, source in lines if on == shaft and fault == INNER_RACE],
+        [source for on, fault, source in lines if on == shaft and fault == "cage"],
         math.lcm(*(Fraction(ratio).limit_denominator().denominator for ratio in ratios.values())),
     )
 
@@ -103,6 +105,7 @@ class Rivals:
             or self._mains(order)
             or self._joins(order, prominence)
             or self._other_bearing(order, prominence)
+            or self._cage(order, prominence)
             or (self._sideband(order, prominence) if defect.fault != INNER_RACE else "")
         )
 
@@ -150,6 +153,17 @@ class Rivals:
             multiple = _multiple(order, source.order, (SLIP + self.speed_error) * order)
             if multiple > 1 and self._is_in_comb(order, multiple, prominence):
                 return f"harmonic {multiple} of {source.name}"
+        return ""
+
+    def _cage(self, order: float, prominence: Float32) -> str:
+        """A true defect line stands out of the cage's harmonics, even where the cage modulates it."""
+        for source in self._sources.cages:
+            multiple = _multiple(order, source.order, (SLIP + self.speed_error) * order)
+            if multiple > 1:
+                numbers = np.array([1, 2, multiple - 1, multiple + 1, multiple])
+                *others, own = self._at(prominence, numbers * order / multiple)
+                if min(others) >= max(own / 2, CLEAR_PROMINENCE):
+                    return f"harmonic {multiple} of {source.name}"
         return ""
 
     def _sideband(self, order: float, prominence: Float32) -> str:

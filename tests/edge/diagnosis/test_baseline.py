@@ -66,8 +66,8 @@ def test_the_threshold_follows_the_spread_between_days():
         drifting.run(4, step_s=DAY_S / 4, gain=10 ** (gain_db / 20))
     for run, level in ((steady, Level.WARNING), (drifting, Level.OK)):
         run.baseline.freeze()
-        assert worst(run.step(gain=3.2)).level is level
-    assert worst(drifting.step(gain=10)).level is Level.WARNING
+        assert worst(run.step(gain=4.5)).level is level
+    assert worst(drifting.step(gain=15)).level is Level.WARNING
 
 
 def test_the_factor_for_days_is_students():

@@ -120,3 +120,12 @@ def test_kurtosis_is_three_for_noise_and_more_for_impacts():
     kurtosis = Indicators(wiring).update(capture, None, [True, True]).broadband.envelopes.kurtosis
     assert kurtosis[0, -1] == pytest.approx(3, rel=0.05)
     assert kurtosis[1, -1] > 20
+
+
+@pytest.mark.parametrize(("fault", "order"), [("ball", 2 * 2.32), ("cage", 0.398)])
+def test_ball_and_cage_faults_are_named(fault, order):
+    bearing = Bearing("b", "main", orders=DefectOrders(INNER, OUTER, ball=2.32, cage=0.398))
+    shaft, wiring = reading(
+        noise(9, 3) + 20 * impacts(order * 31, 3), 31, Machine(machine().channels, bearings=(bearing,))
+    )
+    assert [each.fault for each in shaft_findings(shaft, wiring) if not each.rival] == [fault]
