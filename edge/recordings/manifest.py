@@ -2,16 +2,15 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
 from functools import cache
 from pathlib import Path
 
 from edge.errors import InputError, naming
 from edge.machine import Machine, find_machine
+from edge.recordings.cells import Cells
 from edge.recordings.finding import Finder, recordings_in
 from edge.recordings.formats import SUFFIXES, is_recording, is_text
 from edge.recordings.raw import reading
@@ -31,8 +30,6 @@ _NAMES_A_FILE = re.compile(rf"\w\.(?:{'|'.join(suffix[1:] for suffix in SUFFIXES
 # IMS names its files like 2004.02.12.10.32.39, which is no number.
 _ONLY_NUMBERS = re.compile(r'(?!.*\d\.\d+\.\d+\.\d)[-+\d\s.,;:/|"eETZ]+')
 _PLAIN_NUMBER = re.compile(r"-?\d[\d.e+-]*")
-_YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)")
-_DOTTED = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
 
 
 @dataclass(frozen=True)
@@ -91,6 +88,8 @@ def is_manifest(path: Path) -> bool:
     """A text file whose rows name files, where a recording's rows hold numbers."""
     if not (is_text(path) and path.is_file()):
         return False
+    if path.name.lower() == FILE_NAME:
+        return True
     with naming(path), reading("a text file"), path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = [
             line for line in file.read(_LOOKED_AT_CHARS).replace("\0", "").split("\n") if line.strip(" ,;\t")
@@ -136,9 +135,11 @@ def _listed_entries(path: Path, machine_path: Path | None) -> list[Entry]:
             raise InputError(
                 f"it is one recording. Give a {FILE_NAME}, or a folder with a subfolder per label."
             )
-        for line, cells in _rows(path):
+        rows = dict(_rows(path))
+        values = Cells(list(rows.values()))
+        for line, cells in rows.items():
             with naming(f"line {line}"):
-                entries.append(_entry(cells, finder, machine))
+                entries.append(_entry(cells, values, finder, machine))
         if not entries:
             raise InputError("it lists no recordings. Add a row for each.")
     return entries
@@ -207,7 +208,7 @@ def _find_header(lines: Sequence[str]) -> tuple[int, str, list[str]]:
     raise InputError("no column is called `file`. Start with a header such as `file,label`.")
 
 
-def _entry(cells: dict[str, str], finder: Finder, machine: Machine | None) -> Entry:
+def _entry(cells: dict[str, str], values: Cells, finder: Finder, machine: Machine | None) -> Entry:
     if not cells["file"]:
         raise InputError("the `file` cell is empty. Fill it in, or delete the row.")
     speed, load, time = (cells.get(name) for name in ("speed_hz", "load", "time"))
@@ -216,46 +217,8 @@ def _entry(cells: dict[str, str], finder: Finder, machine: Machine | None) -> En
         path=finder.path(cells["file"]),
         machine=machine,
         label=cells.get("label") or None,
-        speed_hz=_speed_hz(speed) if speed else None,
-        load=_load(load) if load else None,
-        time_s=_time_s(time) if time else None,
+        speed_hz=values.speed_hz(speed) if speed else None,
+        load=values.load(load) if load else None,
+        time_s=values.time_s(time) if time else None,
         cells=cells,
     )
-
-
-def _number(text: str) -> float | None:
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        return None
-    whole, _, fraction = text.partition(",")
-    if len(fraction) == 3 and whole.strip("-0"):
-        raise InputError(f"the comma in {text!r} may mark decimals or thousands. Write it without a comma.")
-    return number if math.isfinite(number) else None
-
-
-def _speed_hz(text: str) -> float:
-    speed_hz = _number(text)
-    if speed_hz is None or speed_hz < 0:
-        raise InputError(f"`speed_hz` is {text!r}. Give the shaft's turns per second as a plain number.")
-    return speed_hz
-
-
-def _load(text: str) -> float | str:
-    number = _number(text)
-    return text.casefold() if number is None else number
-
-
-def _time_s(text: str) -> float:
-    """ISO 8601, and what spreadsheets make of it where day and month cannot be mixed up."""
-    iso = text.upper().replace("Z", "+00:00")
-    if date := _YEAR_FIRST.match(iso) or _DOTTED.match(iso):
-        clock = re.sub(r"^[T ]+(\d:)", r"T0\1", iso[date.end() :])
-        # Python 3.10 takes only three or six decimals.
-        clock = re.sub(r"[.,](\d+)", lambda decimals: f".{decimals[1][:6]:0<6}", clock)
-        iso = f"{date['year']}-{date['month']:0>2}-{date['day']:0>2}{clock}"
-    try:
-        time = datetime.fromisoformat(iso)
-    except ValueError as error:
-        raise InputError(f"`time` is {text!r}. Write it as 2024-12-31T23:59:00.") from error
-    return time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp()

@@ -71,6 +71,7 @@ def find_layout(lines: Sequence[str]) -> Layout:
     refuse_width(len(cells_of(lines[len(lines) // 2], delimiter)) if lines else 0)
     rows = [[] if is_comment(line) else cells_of(line, delimiter) for line in lines]
     shapes = [_shape(row) for row in rows]
+    _refuse_units_in_cells(rows[len(rows) // 2 :])
     counts = Counter(shape for shape in shapes if Kind.NUMBER in shape)
     if not counts:
         raise InputError("it holds no rows of numbers. Save it as CSV UTF-8, with a row for each sample.")
@@ -84,6 +85,16 @@ def find_layout(lines: Sequence[str]) -> Layout:
     columns, notes = _headings(lines[:first], delimiter, kinds, places)
     width = min(map(len, samples), default=len(kinds))
     return Layout(delimiter, _has_decimal_comma(numbers, delimiter), first, kinds, columns, width, notes)
+
+
+def _refuse_units_in_cells(rows: Sequence[Sequence[str]]) -> None:
+    """Such a column would pass for text, and be left out. One value throughout is a setting."""
+    for column in zip(*filter(any, rows), strict=False):
+        numbers = [_NUMBER.match(cell) for cell in column]
+        if len(set(column)) > 2 and all(each and measure(each.string[each.end() :])[0] for each in numbers):
+            raise InputError(
+                f"its cells have units in them, as in {column[0]!r}. Move those into the headings."
+            )
 
 
 def _shape(row: Sequence[str]) -> tuple[Kind, ...]:

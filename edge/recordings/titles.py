@@ -10,8 +10,9 @@ LEAST_BARE_RATE_HZ = 100
 """A lower rate that comes with no unit is likelier to be in kilohertz, or from times in milliseconds."""
 
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\)|\s(?:in|/)\s+(\S+))")
+_ANYWHERE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|(?<![a-z])[cm]?m/s(?:ec)?[\^*]*[2²\ufffd]?", re.I)
 # Not `_v`, which also stands for vertical.
-_SUFFIX = re.compile(r"[_ ](m?g|m_?p?s_?2|m+/s\S*|mm_s|mv|volts?|[mun]?s|sec|seconds|k?hz|rpm|counts)$", re.I)
+_SUFFIX = re.compile(r"[_ ](m?g|m_?p?s_?2|mm_s|mv|volts?|[mun]?s|sec|seconds|k?hz|rpm|counts)$", re.I)
 _TIME = re.compile(
     r"(?:(?:rel|abs|elapsed|sample)\w*? )?(?:t|time|times|zeit|temps|timestamp|seconds)\b.*|x value"
 )
@@ -45,11 +46,14 @@ _PER = re.compile(r"(m?v)(?:/|_per_| per )\(?(g|m/s\S?2|m/s²|ms2)")
 
 def titled(title: str, unit: str = "") -> Column:
     """A column from a heading such as `accel (m/s²)`, `accel [g]` or `accel_g`."""
-    title = title.strip()
+    title = title.strip().translate(str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]"))
     if found := _BRACKETED.fullmatch(title):
         inner = (found[2] or found[3] or found[4] or "").strip()
         if measure(inner)[0] or "/" in inner:
             return Column(found[1] or title, unit or inner)
+    for inner in _ANYWHERE.findall(title):
+        if measure(inner)[0] in ("acceleration", "voltage") or "/" in inner:
+            return Column(title, unit or inner.strip("()[]"))
     found = _SUFFIX.search(title)
     return Column(title, unit or (found[1].replace("_s", "/s") if found else ""))
 

@@ -82,6 +82,20 @@ def test_refusals_name_the_line(folder, text, cause):
         listed(folder, text)
 
 
+@pytest.mark.parametrize(
+    "times", [("01/03/2024 00:05", "13/03/2024 21:05"), ("3/1/2024 12:05 AM", "3/13/2024 9:05:00 pm")]
+)
+def test_one_date_tells_the_order_of_day_and_month(folder, times):
+    text = "file,time\n" + "".join(f"crack/run1.wav,{time}\n" for time in times)
+    assert [each[-1] for each in listed(folder, text)] == [1709251500, 1710363900]
+
+
+def test_thousands(folder):
+    assert listed(folder, "file;speed_hz;load\na.wav;29.125 Hz;1\xa0500")[0][2:4] == (29.125, 1500)
+    with pytest.raises(InputError, match="decimals or thousands"):
+        listed(folder, "file;speed_hz;load\na.wav;29,5;1.500")
+
+
 def test_letter_case_is_not_guessed(folder):
     (folder / "crack" / "Run1.wav").touch()
     with pytest.raises(InputError, match=r"Run1\.wav or run1\.wav"):

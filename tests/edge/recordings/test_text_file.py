@@ -44,6 +44,8 @@ WITHOUT_RATE = {
     "footer": PLAIN + "\nEnd of data\n",
     "other signals": "x,Tacho,y,Oil temp,p (bar)\n" + rows("{a},1,{b},40.5,2"),
     "m/s2": "x (m/s²),y [m/s^2]\n" + rows("{a},{b}", G * SIGNAL),
+    "units within": "x (m/s2) raw,y \uff08m/s2\uff09\n" + rows("{a},{b}", G * SIGNAL),
+    "bare units": "x m/s2 left,y in mg\n" + rows("{a},{b}", SIGNAL * [G, 1000]),
     "suffixes": "x_mg,y_ms2\n" + rows("{a},{b}", SIGNAL * [1000, G]),
     "row of units": "x;y\n[g];[m/s2]\n" + rows("{a};{b}", SIGNAL * [1, G]),
     "unit line": "Unit: m/s2\n" + rows("{a},{b}", G * SIGNAL),
@@ -148,6 +150,7 @@ def test_a_bad_line_is_named(saved, at, line, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        (rows("{a},{b} g"), "units in them"),
         ("x,y\n", "no rows of numbers"),
         ("time\n" + rows("{t}"), "only times"),
         ("Frequency (Hz),x,y\n" + rows("{n},{a},{b}"), "spectrum"),
