@@ -89,6 +89,7 @@ def cut_while_installing(board: Board) -> None:
             time.sleep(delay_s)
         result = board.on_card(RESULT_NAME)
         check(f"cut during {moment}; the card says so", result.startswith("NOT FINISHED"), result)
+        check("its boot partition is undamaged", not board.card_faults(), "\n".join(board.card_faults()))
 
 
 def install_and_raise_alarm(board: Board, hook: str) -> None:
@@ -101,7 +102,7 @@ def install_and_raise_alarm(board: Board, hook: str) -> None:
         check("the console answers on the UART", "NORMAL" in (answer := settled_status(board)), answer)
         board.wait("the alarm line", lambda: board.is_high(ALARM_PIN))
         check("the replayed crack raised its lines", alarm_is_shown(board))
-    click.echo(result := board.on_card(RESULT_NAME))
+    click.echo(result := board.on_card(RESULT_NAME).strip())
     check("the card says PASS", result.startswith("PASS"))
     check("the hook has left cmdline.txt", "systemd." not in board.on_card("cmdline.txt"))
     if hook != "kernel":
@@ -122,7 +123,7 @@ def install_newer_kit(board: Board, site: Path, hook: str) -> None:
             "a newer kit keeps the alarm and its history",
             alarm_is_shown(board) and "crack" in board.ask("events"),
         )
-    click.echo(result := board.on_card("stick/" * by_hand + RESULT_NAME))
+    click.echo(result := board.on_card("stick/" * by_hand + RESULT_NAME).strip())
     check("its self-test misses the sound card", re.search("FAIL  sensors: .*accelerometer", result))
     check("and the monitor runs all the same", "pass  service" in result)
 

@@ -34,6 +34,15 @@ class Board:
         run("mkfs.vfat", "-F", 32, "-C", self._card, 512 * 1024)
         run("mcopy", "-s", "-i", self._card, *mounted.iterdir(), "::")
 
+    def card_faults(self) -> list[str]:
+        """What fsck would mend, apart from the mark that any power cut leaves."""
+        copy = self._folder / "checked.img"
+        run("cp", "--sparse=always", self._card, copy)
+        said = subprocess.run(["fsck.vfat", "-a", copy], capture_output=True, text=True).stdout
+        copy.unlink()
+        harmless = r"fsck|irty bit|unmounted|boot sector|offset:|^ +65:|Not automatic|changed|Writing|checked"
+        return [line for line in said.splitlines() if line.strip() and not re.search(harmless, line)]
+
     def on_card(self, name: str) -> str:
         return run("mtype", "-i", self._card, f"::{name}")
 
@@ -50,8 +59,10 @@ class Board:
             -device i6300esb -device virtio-rng-pci
             -drive if=virtio,format=raw,file={self._folder}/root.img
             -drive if=virtio,format=raw,file={self._card}
-            -serial unix:{self._folder}/uart,server=on,wait=off -chardev file,id=log,path={self._log}
-            -device virtio-serial-pci -device virtconsole,chardev=log -trace pl061_set_output -D {self._trace}"""
+            -serial unix:{self._folder}/uart,server=on,wait=off
+            -chardev file,id=log,path={self._log}
+            -device virtio-serial-pci -device virtconsole,chardev=log
+            -trace pl061_set_output -D {self._trace}"""
         with subprocess.Popen([*command.split(), "-append", f"{line} {more}"]) as self._qemu:
             try:
                 yield

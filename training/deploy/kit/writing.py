@@ -7,6 +7,7 @@ from pathlib import Path
 from edge.errors import InputError
 from edge.storage.files import replace_file, sync_folder
 from training.deploy.kit.box.boot_files import encode
+from training.deploy.kit.box.fat import replace_on_fat, write_result
 from training.deploy.kit.box.manifest import FOLDER_NAME, MANIFEST_NAME, RESULT_NAME, read_manifest
 from training.deploy.kit.contents import Kit
 
@@ -47,8 +48,7 @@ def write_kit(place: Path, kit: Kit, edits: Mapping[str, str]) -> None:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             replace_file(draft / name, content, 0o600 if name == "etc/pin.hash" else 0o666)
         read_manifest(draft).verify(draft)
-        waiting = f"NOT INSTALLED. Kit {manifest.id} has not run on a box yet.\r\n"
-        replace_file(place / RESULT_NAME, waiting.encode())
+        write_result(place / RESULT_NAME, [f"NOT INSTALLED. Kit {manifest.id} has not run on a box yet."])
         if folder.exists():
             folder.rename(old)
         draft.rename(folder)
@@ -56,7 +56,7 @@ def write_kit(place: Path, kit: Kit, edits: Mapping[str, str]) -> None:
         shutil.rmtree(draft, ignore_errors=True)
     shutil.rmtree(old, ignore_errors=True)
     for name, text in edits.items():
-        replace_file(place / name, encode(text))
+        replace_on_fat(place / name, encode(text))
         if (place / name).read_bytes() != encode(text):
             raise InputError(f"{place / name}: it reads back wrongly. Use another card.")
     sync_folder(place)

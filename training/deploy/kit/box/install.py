@@ -14,8 +14,8 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 from edge.errors import InputError
-from edge.storage.files import replace_file
 from training.deploy.kit.box import settings
+from training.deploy.kit.box.fat import write_result
 from training.deploy.kit.box.manifest import RESULT_NAME, Manifest, read_manifest
 from training.deploy.kit.box.slot import PROGRAM, fill
 from training.deploy.kit.box.system import System
@@ -126,11 +126,12 @@ class Installation:
 
     def _report(self, verdict: str) -> None:
         print(verdict, flush=True)
-        content = "\r\n".join([verdict, "", *self._lines, ""]).encode(errors="replace")
-        self._system.write(f"{SLOTS}/{RESULT_NAME}", content)
-        # A kit may be on a stick that cannot be written.
+        lines = [verdict, "", *self._lines]
+        # A kit may be on a stick that cannot be written, and the box's disk may be full.
         with suppress(OSError):
-            replace_file(self._kit.parent / RESULT_NAME, content)
+            write_result(self._kit.parent / RESULT_NAME, lines)
+        with suppress(OSError):
+            self._system.write(f"{SLOTS}/{RESULT_NAME}", "\n".join([*lines, ""]).encode(errors="replace"))
 
 
 def _check_platform(manifest: Manifest) -> None:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from training.deploy.kit.box import boot_files
+from training.deploy.kit.box.fat import overwrite, replace_on_fat
 from training.deploy.kit.box.manifest import Manifest
 from training.deploy.kit.box.slot import LIBRARIES, PROGRAM, USER
 from training.deploy.kit.box.system import System
@@ -67,22 +68,21 @@ def edit_boot_files(system: System, manifest: Manifest) -> bool:
     boot, texts = system.path(boot_files.BOOT_MOUNT), {}
     if (boot / "cmdline.txt").exists() and (boot / "config.txt").exists():
         edited = boot_files.pi_files(boot, manifest)
-        texts = {f"{boot_files.BOOT_MOUNT}/{name}": text for name, text in edited.items()}
+        texts = {boot / name: text for name, text in edited.items()}
     elif system.path(_EXTLINUX).exists():
         text = boot_files.read_text(system.path(_EXTLINUX))
-        texts = {_EXTLINUX: boot_files.without_consoles(text, _ttys(system, manifest))}
-    changed = [system.write(name, boot_files.encode(text)) for name, text in texts.items()]
-    return any(changed)
+        texts = {system.path(_EXTLINUX): boot_files.without_consoles(text, _ttys(system, manifest))}
+    changed = {path: text for path, text in texts.items() if text != boot_files.read_text(path)}
+    for path, text in changed.items():
+        replace_on_fat(path, boot_files.encode(text))
+    return bool(changed)
 
 
 def remove_kernel_hook(system: System) -> None:
-    """Spaces take its place. A FAT has no journal, and a Pi that loses this file does not boot."""
+    """Spaces take its place."""
     path = system.path(f"{boot_files.BOOT_MOUNT}/cmdline.txt")
     if found := boot_files.KERNEL_HOOK.search(path.read_bytes().decode("latin-1")):
-        with path.open("r+b", buffering=0) as file:
-            file.seek(found.start())
-            file.write(b" " * len(found[0]))
-            os.fsync(file.fileno())
+        overwrite(path, found.start(), b" " * len(found[0]))
 
 
 def kernel_consoles(system: System, manifest: Manifest) -> list[str]:
