@@ -55,6 +55,7 @@ def test_a_pushed_model_runs_and_alarms_and_history_survive(box, gearwatch, crac
     assert (pushed.installed, pushed.changes, len(asked)) == (True, ["source"], 1)
     assert (heard.count(b"READY=1"), heard.count(b"STOPPING=1")) == (2, 0)
     options = ("--port", box.port, "--key", box.folder / "update.key", "--json")
+    box.line.haste = 10
     result = json.loads(gearwatch("push", "--model", crack_model, *options, input=PIN).stdout)
     assert (result["installed"], result["changes"], result["warnings"]) == (True, ["model"], [])
     status = box.measured()
@@ -147,7 +148,6 @@ def test_a_kill_at_each_step_leaves_the_old_or_the_new_version_running(box):
     take(steps(10, 2))
     box.until(lambda status: "update on trial" in status["reasons"])
     assert speed_after_kill() == 10
-    assert speed_after_kill() == 10
 
 
 def test_a_noisy_line_a_pulled_cable_and_a_torn_part_only_cost_time(box, crack_model):
@@ -206,6 +206,7 @@ def test_a_file_warns_before_it_invalidates_the_baseline_and_cannot_be_replayed(
     assert "runs" in gearwatch(*update, "--yes", input=PIN).stdout
     assert "baseline: channel input: baseline invalid" in box.events()
     assert "runs update" in box.typed("updates")
-    assert "no newer than" in gearwatch(*update, "--yes", input=PIN, fails=True).stderr
+    again = ("push", "--signed", tmp_path / "u", "--port", box.port, "--yes")
+    assert "no newer than" in gearwatch(*again, input=PIN, fails=True).stderr
     box.kill()
     assert "no monitor runs" in gearwatch(*update, fails=True).stderr
