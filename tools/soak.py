@@ -34,7 +34,7 @@ def written_bytes(pid: int) -> int:
 @click.option("--seed", default=0)
 @click.option("--learn", type=click.Choice(["turbine", "bench"]), default="turbine")
 def main(hours: float, seed: int, learn: str) -> None:
-    chance, conditions, memory = random.Random(seed), Counter[str](), []
+    chance, conditions, memory = random.Random(seed), Counter[str](), list[str]()
     with tempfile.TemporaryDirectory(dir=".") as name:
         folder = Path(name).absolute()
         entries = read_manifest(write_data_set(folder / "rig", Plan(mountings=1)))

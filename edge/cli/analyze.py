@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from edge.cli.archive import Archive, cluster_option, jobs_option
 from edge.cli.options import FOLDER, RECORDINGS, json_option, machine_option, rate_option
 from edge.errors import InputError
 from edge.text import printable
 
 if TYPE_CHECKING:
+    from edge.diagnosis.analysis import Analysis
     from edge.recordings.manifest import Entry
 
 
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 @click.option("--trend-only", is_flag=True, help="With --plots: leave out the sheet of each recording.")
 @rate_option
 @machine_option
+@jobs_option
+@cluster_option
 @json_option
 def analyze(
     paths: tuple[Path, ...],
@@ -37,17 +41,16 @@ def analyze(
     trend_only: bool,
     rate_hz: float | None,
     machine_path: Path | None,
+    jobs: int | None,
+    cluster: str | None,
     as_json: bool,
 ) -> None:
     """Look for gear and bearing faults in recordings, with no model and no baseline.
 
     The exit status is 1 if a file could not be examined.
     """
-    from importlib.metadata import entry_points
-
     import msgspec
 
-    from edge.diagnosis.analysis import analyze_entry
     from edge.diagnosis.analysis_report import Reporter, text_lines
 
     if speed_hz is not None and math.isnan(speed_hz):
@@ -59,15 +62,11 @@ def analyze(
         raise InputError("a trend needs two recordings or more with a `time`. Add that column to a manifest.")
     plotter = None
     if plots:
+        from importlib.metadata import entry_points
+
         plotter = entry_points(group="gearwatch.plots")["analysis"].load()(plots, sheets=not trend_only)
-    reporter, failed = Reporter(), False
-    for entry in entries:
-        try:
-            analysis = analyze_entry(entry, plotter.watcher() if plotter else None)
-        except (InputError, OSError) as error:
-            click.echo(printable(f"Error: {error}"), err=True)
-            failed = True
-            continue
+    reporter, archive = Reporter(), Archive(entries, jobs, cluster)
+    for entry, (analysis, sheet) in archive.results(plotter.work if plotter else _without_sheet):
         report = reporter.report(analysis)
         if as_json:
             click.echo(msgspec.json.encode(report))
@@ -76,11 +75,16 @@ def analyze(
         else:
             click.echo("\n".join(map(printable, text_lines(report, figures))))
         if plotter:
-            plotter.add(analysis, report)
+            plotter.add(entry, report, sheet)
     if plotter:
         click.echo(printable(f"Wrote {plotter.finish()} plots to {plots}"), err=True)
-    if failed:
-        raise SystemExit(1)
+    archive.exit_if_any_failed()
+
+
+def _without_sheet(entry: "Entry") -> "tuple[Analysis, bytes]":
+    from edge.diagnosis.analysis import analyze_entry
+
+    return analyze_entry(entry), b""
 
 
 def _entries(

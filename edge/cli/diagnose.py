@@ -1,13 +1,13 @@
 """`gearwatch diagnose`."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from edge.cli.archive import Archive, cluster_option, jobs_option
 from edge.cli.options import FILE, RECORDINGS, json_option, machine_option, rate_option
-from edge.errors import InputError
 from edge.text import printable
 
 if TYPE_CHECKING:
@@ -19,9 +19,17 @@ if TYPE_CHECKING:
 @click.argument("paths", metavar="FILE...|MANIFEST|FOLDER", type=RECORDINGS, nargs=-1, required=True)
 @rate_option
 @machine_option
+@jobs_option
+@cluster_option
 @json_option
 def diagnose(
-    model_path: Path, paths: tuple[Path, ...], rate_hz: float | None, machine_path: Path | None, as_json: bool
+    model_path: Path,
+    paths: tuple[Path, ...],
+    rate_hz: float | None,
+    machine_path: Path | None,
+    jobs: int | None,
+    cluster: str | None,
+    as_json: bool,
 ) -> None:
     """Give a model's verdict on each recording: one of its labels, or `unknown`.
 
@@ -30,27 +38,22 @@ def diagnose(
     import msgspec
 
     from edge.diagnosis.model import load_model
-    from edge.diagnosis.recordings import diagnose_entry, fitted_entry
+    from edge.diagnosis.recordings import diagnose_with
     from edge.recordings.manifest import read_entries
 
-    model = load_model(model_path)
+    work = partial(diagnose_with, load_model(model_path).content)
     warn = cache(lambda text: click.echo(printable(f"Warning: {text}"), err=True))
-    failed = False
-    for entry in read_entries(paths, machine_path, rate_hz):
-        try:
-            diagnosis = diagnose_entry(fitted_entry(entry, model, warn), model)
-        except InputError as error:
-            click.echo(printable(f"Error: {error}"), err=True)
-            failed = True
-            continue
+    archive = Archive(read_entries(paths, machine_path, rate_hz), jobs, cluster)
+    for entry, (diagnosis, warnings) in archive.results(work):
+        for warning in warnings:
+            warn(warning)
         if diagnosis.advisory:
             warn(f"the verdict is only advisory: {diagnosis.advisory}.")
         if as_json:
             click.echo(msgspec.json.encode({"file": entry.file, **msgspec.to_builtins(diagnosis)}))
         else:
             click.echo(printable(f"{entry.file}: {_describe(diagnosis)}"))
-    if failed:
-        raise SystemExit(1)
+    archive.exit_if_any_failed()
 
 
 def _describe(diagnosis: "Diagnosis") -> str:

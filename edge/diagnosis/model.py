@@ -48,9 +48,10 @@ class Verdict:
 class Model:
     """Not for use by two threads at once."""
 
-    def __init__(self, info: ModelInfo, network: Network) -> None:
+    def __init__(self, content: bytes, info: ModelInfo) -> None:
+        self.content = content
         self.info = info
-        self.network = network
+        self.network = Network(content)
         self.faults = faults_of(info.labels)
         self.least_rms_g: Mapping[str, float] = dict(zip(info.channels, info.least_rms_g, strict=True))
         self._has_part = np.array(
@@ -154,7 +155,7 @@ def _parts_differ(trained: Machine, present: Machine) -> bool:
 def parse_model(content: bytes) -> Model:
     info = read_info(content)
     try:
-        model = Model(info, Network(content))
+        model = Model(content, info)
         check_known_answers(info, model.network)
     except InputError:
         raise

@@ -1,13 +1,15 @@
 """A model's verdict on a whole recording."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from edge.capture import Capture
 from edge.diagnosis.evidence import OperatingPoint
 from edge.diagnosis.labels import UNKNOWN, is_healthy
-from edge.diagnosis.model import Model, Verdict
+from edge.diagnosis.model import Model, Verdict, parse_model
 from edge.errors import naming
 from edge.features.sensor_checks import check_channels
 from edge.machine import FILE_NAME, plain_machine
@@ -49,6 +51,17 @@ def fitted_entry(entry: Entry, model: Model, warn: Callable[[str], None]) -> Ent
     if machine != plain_machine(len(machine.channels)):
         warn(f"{entry.path.parent} has no {FILE_NAME}: taking the model's own channels and scales.")
     return replace(entry, machine=machine)
+
+
+def diagnose_with(content: bytes, entry: Entry) -> tuple[Diagnosis, list[str]]:
+    """The diagnosis by a model file's content, and any warnings. For the workers of a batch."""
+    model, warnings = _model_of_thread(content, threading.get_ident()), list[str]()
+    return diagnose_entry(fitted_entry(entry, model, warnings.append), model), warnings
+
+
+@lru_cache(maxsize=64)
+def _model_of_thread(content: bytes, _thread: int) -> Model:
+    return parse_model(content)
 
 
 def diagnose_entry(entry: Entry, model: Model) -> Diagnosis:

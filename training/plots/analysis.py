@@ -2,58 +2,66 @@
 
 import io
 import re
+import threading
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from edge.diagnosis.analysis import Analysis
-from edge.diagnosis.analysis_report import Report
+from edge.diagnosis.analysis import Analysis, analyze_entry
+from edge.diagnosis.analysis_report import Report, Reporter
+from edge.recordings.manifest import Entry
 from edge.storage.files import replace_file
 from training.plots.panels import STYLE
 from training.plots.sheet import sheet
 from training.plots.traces import Traces
 from training.plots.trend import trend
 
+# Matplotlib's style is global, and a Dask worker has several threads.
+_DRAWING = threading.Lock()
+
 
 class Plots:
     """A sheet per recording as it is analysed, and at the end `trend.png` if two or more have a time."""
 
-    def __init__(self, folder: Path, sheets: bool) -> None:
+    def __init__(self, folder: Path, *, sheets: bool) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._sheets = folder, sheets
-        self._traces: Traces | None = None
+        self.work = partial(_analysis_and_sheet, sheets)
+        self._folder = folder
         self._timed: list[Report] = []
         self._names: set[str] = set()
 
-    def watcher(self) -> Traces | None:
-        """For the captures of the next recording."""
-        self._traces = Traces() if self._sheets else None
-        return self._traces
-
-    def add(self, analysis: Analysis, report: Report) -> None:
+    def add(self, entry: Entry, report: Report, sheet_png: bytes) -> None:
         if report.time_s is not None:
             self._timed.append(report)
-        if self._traces:
-            name = re.sub(r"[^\w.-]", "_", analysis.entry.path.name)[:100]
-            with matplotlib.rc_context(STYLE):
-                self._save(sheet(analysis, report, self._traces), name)
+        if sheet_png:
+            self._save(sheet_png, re.sub(r"[^\w.-]", "_", entry.path.name)[:100])
 
     def finish(self) -> int:
         """Returns how many plots were written."""
         if len(self._timed) > 1:
-            with matplotlib.rc_context(STYLE):
-                self._save(trend(self._timed), "trend")
+            self._save(_png(lambda: trend(self._timed)), "trend")
         return len(self._names)
 
-    def _save(self, figure: Figure, name: str) -> None:
+    def _save(self, png: bytes, name: str) -> None:
         if name.casefold() in self._names:
             name += f"-{len(self._names) + 1}"
         self._names.add(name.casefold())
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=100)
-        replace_file(self._folder / f"{name}.png", picture.getvalue())
+        replace_file(self._folder / f"{name}.png", png)
 
 
-def write_plots(folder: Path, *, sheets: bool) -> Plots:
-    return Plots(folder, sheets)
+def _analysis_and_sheet(wanted: bool, entry: Entry) -> tuple[Analysis, bytes]:
+    if not wanted:
+        return analyze_entry(entry), b""
+    traces = Traces()
+    analysis = analyze_entry(entry, traces)
+    return analysis, _png(lambda: sheet(analysis, Reporter().report(analysis), traces))
+
+
+def _png(draw: Callable[[], Figure]) -> bytes:
+    picture = io.BytesIO()
+    with _DRAWING, matplotlib.rc_context(STYLE):
+        draw().savefig(picture, format="png", dpi=100)
+    return picture.getvalue()
