@@ -113,8 +113,8 @@ def cost(recipe: str, seconds: int) -> None:
         box.monitor.until(condition="OK", timeout_s=300)
         script = [
             sys.executable,
-            Path(__file__).with_name("plain_monitor.py"),
-            box.model,
+            str(Path(__file__).with_name("plain_monitor.py")),
+            str(box.model),
             DEVICE,
             str(RATE_HZ),
             str(INPUTS),

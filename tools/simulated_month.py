@@ -23,6 +23,7 @@ from training.simulator.rig import Rig
 FAULTS = ("inner-race", "crack", "outer-race", "pitting")
 DRIFT_DB = 2.0
 TRANSIENT_SHARE = 0.04
+TRANSIENT_S = 10
 CAPTURES_PER_VISIT = 2
 
 
@@ -42,7 +43,7 @@ class Story:
 
 
 def visits(story: Story) -> Iterator[tuple[float, list[Capture]]]:
-    """The day, and a few seconds of running."""
+    """The day, and a few seconds of running. A transient ends within them, as a live monitor would see."""
     chance = np.random.default_rng(story.seed)
     rig = Rig(seed=story.seed, mounting=1 + story.seed)
     for day in range(story.healthy_days + story.growing_days):
@@ -56,12 +57,12 @@ def visits(story: Story) -> Iterator[tuple[float, list[Capture]]]:
             rig.severity = story.severity(now)
             rig.state = story.fault if rig.severity else "healthy"
             rig.capture(0.2)
-            captures = [rig.capture() for _ in range(CAPTURES_PER_VISIT)]
-            transient = chance.random() < TRANSIENT_SHARE
+            knocked = TRANSIENT_S * (chance.random() < TRANSIENT_SHARE)
+            captures = [rig.capture() for _ in range(knocked + CAPTURES_PER_VISIT)]
             for capture in captures:
                 _colour(capture, colour_db)
-                if transient:
-                    _knock(capture, chance)
+            for capture in captures[:knocked]:
+                _knock(capture, chance)
             yield now, captures
 
 

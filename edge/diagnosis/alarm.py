@@ -50,9 +50,9 @@ class _Tally:
     seconds: float = 0.0
     _last_for: bool = False
 
-    def add(self, holds: bool, step: Step) -> bool:
+    def add(self, holds: bool, seen_s: float, unseen_s: float) -> bool:
         # Unseen time counts for the claim only between two captures that both support it.
-        span_s = step.duration_s + (step.gap_s if self._last_for or not holds else 0)
+        span_s = seen_s + (unseen_s if self._last_for or not holds else 0)
         sign = 1 if holds else -1
         self.captures = min(max(self.captures + sign, 0), CAPTURES_NEEDED)
         self.seconds = min(max(self.seconds + sign * span_s, 0), self.needed_s)
@@ -66,6 +66,8 @@ class _Tallies:
     alarm: _Tally
     clear: _Tally
     gross: _Tally = field(default_factory=lambda: _Tally(0))
+    unseen_s: float = 0.0
+    """The last gap, until a reading follows it."""
 
 
 class Alarms:
@@ -84,6 +86,9 @@ class Alarms:
         return max((finding.level for finding in self._findings.values()), default=Level.OK)
 
     def update(self, evidence: Iterable[Evidence], step: Step) -> None:
+        if step.gap_s:
+            for tallies in self._tallies.values():
+                tallies.unseen_s = step.gap_s
         for each in evidence:
             if each.index >= CLEAR_INDEX or each.key in self._tallies or each.key in self._findings:
                 self._weigh(each, step)
@@ -100,8 +105,11 @@ class Alarms:
             raise_s, clear_s = self._settings.raise_after_s, self._settings.clear_after_s
             self._tallies[key] = _Tallies(_Tally(raise_s), _Tally(raise_s), _Tally(clear_s))
         tallies = self._tallies[key]
-        warned = tallies.warning.add(level >= Level.WARNING, step)
-        alarmed = tallies.alarm.add(level >= Level.ALARM, step) | tallies.gross.add(evidence.gross, step)
+        spans_s, tallies.unseen_s = (evidence.captures * step.duration_s, tallies.unseen_s), 0.0
+        warned = tallies.warning.add(level >= Level.WARNING, *spans_s)
+        alarmed = tallies.alarm.add(level >= Level.ALARM, *spans_s) | tallies.gross.add(
+            evidence.gross, *spans_s
+        )
         proven = Level.ALARM if alarmed else Level.WARNING if warned else Level.OK
         standing = self._findings.get(key)
         if proven > (standing.level if standing else Level.OK):
@@ -113,7 +121,7 @@ class Alarms:
             if proven == standing.level:
                 self._findings[key] = replace(standing, reason=evidence.reason, fault=evidence.fault)
             clearable = standing.level == Level.WARNING and _is_near(step.point, standing.point)
-            if (clearable or level) and tallies.clear.add(evidence.index < CLEAR_INDEX, step):
+            if (clearable or level) and tallies.clear.add(evidence.index < CLEAR_INDEX, *spans_s):
                 del self._findings[key]
 
 

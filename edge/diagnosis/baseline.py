@@ -195,11 +195,11 @@ class Baseline:
         part = found.measure.part.name
         key = f"baseline/{channel}/{part}"
         if found.index < CLEAR_INDEX:
-            return Evidence(key, found.index)
+            return Evidence(key, found.index, captures=found.measure.captures)
         remark = found.remark()
         subject = f"{part}, {remark.fault.replace('-', ' ')}" if remark.fault else part
         reason = f"{subject}: {remark.words}{course(track.days)} (channel {channel})"
-        return Evidence(key, found.index, reason, remark.fault)
+        return Evidence(key, found.index, reason, remark.fault, captures=found.measure.captures)
 
     def _learn(
         self,

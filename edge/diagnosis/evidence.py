@@ -32,6 +32,8 @@ class Evidence:
     """The fault flag that this raises, if it names a fault."""
     gross: bool = False
     """So far past a limit that the alarm does not wait for the usual persistence."""
+    captures: int = 1
+    """How many it was gathered over. A slow shaft needs several for its turns."""
 
     def __post_init__(self) -> None:
         # NaN compares as sound, and neither it nor infinity can be stored as JSON.

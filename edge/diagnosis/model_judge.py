@@ -27,15 +27,15 @@ class ModelResult:
 
 
 class ModelJudge:
-    def __init__(self, model: Model, content: bytes) -> None:
-        self.model, self.content = model, content
-        self.digest = hashlib.sha256(content).hexdigest()
+    def __init__(self, model: Model) -> None:
+        self.model, self.content = model, model.content
+        self.digest = hashlib.sha256(model.content).hexdigest()
         self.accepted = False
         self._foreign: str | None = None
 
     @classmethod
     def load(cls, path: Path) -> "ModelJudge":
-        return cls(load_model(path), path.read_bytes())
+        return cls(load_model(path))
 
     @property
     def advisory(self) -> bool:

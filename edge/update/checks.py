@@ -20,7 +20,7 @@ _OUTPUTS = ("gpio", "flags", "modbus")
 def check_release(release: Release, wiring: Wiring | None = None) -> list[str]:
     """Raises `InputError` for parts that cannot run together. `wiring` is what the ADC is known to give."""
     with naming(MODEL_NAME):
-        judge = ModelJudge(parse_model(release.model), release.model) if release.model else None
+        judge = ModelJudge(parse_model(release.model)) if release.model else None
     with naming(SETTINGS_NAME):
         check_against(release.config, release.machine)
         checked_faults(release.config, judge)

@@ -53,6 +53,15 @@ def test_snapshots_far_apart_still_need_several_captures(alarms):
     assert [feed(alarms, BAD, 1, gap_s=1200) for _ in range(3)] == [Level.OK, Level.OK, Level.ALARM]
 
 
+@pytest.mark.parametrize(("captures", "readings"), [(2, 15), (9, 4), (60, 3)])
+def test_a_slow_shafts_reading_counts_for_the_time_that_it_took(alarms, captures, readings):
+    levels = []
+    for _ in range(readings):
+        alarms.update([Evidence("k", BAD, "why", captures=captures)], Step(HERE, 1.0))
+        levels.append(alarms.level)
+    assert levels[-2:] == [Level.OK, Level.ALARM]
+
+
 def test_gross_levels_alarm_in_three_captures_but_a_knock_across_two_does_not(alarms):
     assert feed(alarms, BAD, 2, gross=True) == feed(alarms, GOOD, 5) == Level.OK
     assert feed(alarms, BAD, 3, gross=True) == Level.ALARM

@@ -94,6 +94,5 @@ def test_a_slow_shafts_reading_is_made_again(slow_alarm, gearwatch):
     assert readings[-1] == pytest.approx(read_status(slow_alarm).health[SLOW], rel=0.01)
 
 
-@pytest.mark.xfail(reason="a reading of several captures counts as one second towards an alarm's 30")
 def test_a_slow_shafts_alarm_replays(slow_alarm):
     assert [each for each in replay_differences(slow_alarm) if "also confirms" not in each] == []

@@ -218,7 +218,9 @@ def test_waveforms_are_bounded_and_the_newest_stays(tmp_path, monkeypatch):
             box.settled()
             box.watch.reset("by a test")
     with closing(History(tmp_path / "history.sqlite")) as stored:
-        assert [each.id for each in stored.waveforms()] == [5, 6]
+        sizes = {each.id: each.value.bytes for each in stored.waveforms()}
+        assert list(sizes) == [4, 5, 6]
+        assert sum(sizes.values()) <= 1_000_000 < sum(sizes.values()) + min(sizes.values())
 
 
 def test_a_clock_that_starts_in_1970_and_jumps_dates_the_rows_and_never_turns_time_back(

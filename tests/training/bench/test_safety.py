@@ -264,7 +264,10 @@ def test_a_signal_stops_the_rig_and_a_second_does_not_cut_that_short(rig, termin
     send()
     assert person.finish() == 1
     assert rig.since("event") == STOP_SEQUENCE
-    assert f"STOPPING THE RIG: interrupted by {name}" in person.screen
+    # At each further Ctrl-C, the terminal drops the output that it has not shown yet.
+    said = next(rig.folder.rglob("bench.log")).read_text() if name == "Ctrl-C" else person.screen
+    assert f"STOPPING THE RIG: interrupted by {name}" in said
+    assert f"Error: interrupted by {name}" in person.screen
     assert "Stopped and disarmed" in (rig.folder / "data/bench.log").read_text()
 
 
