@@ -15,7 +15,7 @@ COUNTER_MODULUS = 1 << 32
 _HELLO = struct.Struct("<IHBBB")
 _SCALE = struct.Struct("<Bf")
 _SAMPLES = struct.Struct("<QI")
-_FLAGS = struct.Struct("<IH")
+_FLAGS = struct.Struct("<IHH")
 _SYNTHETIC = 1
 _LINE_BITS_PER_BYTE = 10
 _USABLE_SHARE = 0.9
@@ -104,9 +104,11 @@ class Flags:
     heartbeat: int
     """Must change for the OK relay to stay on."""
     relays: int
+    forced: int = 0
+    """Further relays, for a wiring check. They drop when the flags stop coming."""
 
     def encode(self) -> bytes:
-        return encode(Kind.FLAGS, _FLAGS.pack(self.heartbeat % COUNTER_MODULUS, self.relays))
+        return encode(Kind.FLAGS, _FLAGS.pack(self.heartbeat % COUNTER_MODULUS, self.relays, self.forced))
 
 
 def parse(frame: Frame) -> Hello | Samples | Flags | None:

@@ -5,6 +5,7 @@ import os
 from contextlib import ExitStack, suppress
 
 import serial
+from msgspec.structs import replace
 
 from edge.config import BridgeSettings
 from edge.errors import InputError
@@ -18,8 +19,11 @@ _RELAYS = {"system_ok": Relay.OK, "warning": Relay.WARNING, "alarm": Relay.ALARM
 
 def flags_of(status: Status, faults: tuple[str, ...]) -> Flags:
     bits = {FAULT_PREFIX + fault: Relay.FIRST_FAULT.value << number for number, fault in enumerate(faults)}
-    relays = sum(bit for name, bit in (_RELAYS | bits).items() if line_is_on(status, name))
-    return Flags(status.captures, relays)
+    wanted, real = (
+        sum(bit for name, bit in (_RELAYS | bits).items() if line_is_on(each, name))
+        for each in (status, replace(status, forced={}))
+    )
+    return Flags(status.captures, wanted & real, wanted & ~real)
 
 
 class BridgeOutput:

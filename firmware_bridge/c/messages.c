@@ -58,5 +58,6 @@ bool gw_parse_flags(uint8_t kind, const uint8_t *payload, size_t payload_bytes, 
         return false;
     flags->heartbeat = gw_get32(payload);
     flags->relays = gw_get16(payload + 4);
+    flags->forced = gw_get16(payload + 6);
     return true;
 }

@@ -9,7 +9,7 @@
 
 #define GW_HELLO_FRAME_BYTES(channels) GW_FRAME_BYTES(9u + 5u * (channels))
 #define GW_SAMPLES_FRAME_BYTES(data_bytes) GW_FRAME_BYTES(12u + (data_bytes))
-#define GW_FLAGS_FRAME_BYTES GW_FRAME_BYTES(6u)
+#define GW_FLAGS_FRAME_BYTES GW_FRAME_BYTES(8u)
 /* Where a block's samples start in its frame. It is a multiple of 4, so DMA can put them there. */
 #define GW_SAMPLES_AT (GW_HEADER_BYTES + 12u)
 
@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     uint32_t heartbeat;
     uint16_t relays;
+    uint16_t forced; /* further relays, for a wiring check */
 } gw_flags;
 
 /* Each returns the frame's length, or 0 if it does not fit. */

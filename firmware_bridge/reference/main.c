@@ -11,6 +11,7 @@ extern volatile struct {
 } kept;
 
 static gw_relays relays;
+static uint16_t energised;
 
 static struct {
     union {
@@ -24,16 +25,23 @@ static uint32_t check_of(uint32_t value) { return gw_crc32((const uint8_t *)&val
 
 static uint16_t kept_relays(void) { return kept.check == check_of(kept.relays) ? (uint16_t)kept.relays : 0; }
 
+/* Without the forced ones, which would come back as real. */
+static void keep_relays(void)
+{
+    kept.relays = relays.flags.relays;
+    kept.check = check_of(relays.flags.relays);
+}
+
 static void set_relays(uint16_t state)
 {
-    kept.relays = state;
-    kept.check = check_of(state);
+    energised = state;
     board_set_relays(state);
 }
 
 void drop_ok(void)
 {
     gw_relays_init(&relays, kept_relays());
+    keep_relays();
     set_relays(gw_relays_state(&relays, 0));
 }
 
@@ -50,7 +58,9 @@ static void mind_relays(gw_decoder *decoder)
     uint8_t bytes[64];
     gw_decoder_feed(decoder, bytes, board_receive(bytes, sizeof bytes));
     uint16_t state = gw_relays_state(&relays, board_ms());
-    if (state != kept.relays)
+    if (relays.flags.relays != kept.relays)
+        keep_relays();
+    if (state != energised)
         set_relays(state);
 }
 

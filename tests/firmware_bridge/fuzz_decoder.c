@@ -9,13 +9,13 @@
 static void print_frame(void *context, uint8_t kind, const uint8_t *payload, size_t payload_bytes)
 {
     uint8_t *exact = memcpy(malloc(payload_bytes), payload, payload_bytes);
-    gw_flags flags = {0, 0};
+    gw_flags flags = {0, 0, 0};
     (void)context;
     printf("%u:", kind);
     for (size_t at = 0; at < payload_bytes; at++)
         printf("%02x", exact[at]);
     if (gw_parse_flags(kind, exact, payload_bytes, &flags))
-        printf(":%lu:%u", (unsigned long)flags.heartbeat, flags.relays);
+        printf(":%lu:%u:%u", (unsigned long)flags.heartbeat, flags.relays, flags.forced);
     putchar(' ');
     free(exact);
 }

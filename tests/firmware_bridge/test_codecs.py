@@ -34,7 +34,7 @@ CHello = struct(
     scales=CScale * 16,
 )
 CStream = struct(next_index=c.c_uint64, lost_frames=c.c_uint32)
-CFlags = struct(heartbeat=c.c_uint32, relays=c.c_uint16)
+CFlags = struct(heartbeat=c.c_uint32, relays=c.c_uint16, forced=c.c_uint16)
 CDecoder = struct(skipped_bytes=c.c_uint32, damaged=c.c_uint32, private=c.c_uint64 * 16)
 
 
@@ -67,7 +67,7 @@ class C:
     def flags(self, frame):
         flags = CFlags()
         known = self.library.gw_parse_flags(*frame, c.c_size_t(len(frame.payload)), c.byref(flags))
-        return Flags(flags.heartbeat, flags.relays) if known else None
+        return Flags(flags.heartbeat, flags.relays, flags.forced) if known else None
 
     def decode(self, wire):
         frames, decoder, buffer = [], CDecoder(), c.create_string_buffer(ROOM)
@@ -143,7 +143,10 @@ def test_sample_vectors(in_c, vector):
 
 @pytest.mark.parametrize("vector", VECTORS["flags"])
 def test_flag_vectors(in_c, vector):
-    flags, wire = Flags(vector["heartbeat"], vector["relays"]), bytes.fromhex(vector["wire"])
+    flags, wire = (
+        Flags(vector["heartbeat"], vector["relays"], vector["forced"]),
+        bytes.fromhex(vector["wire"]),
+    )
     assert flags.encode() == wire
     assert message_in(wire) == in_c.flags(Decoder().feed(wire)[0]) == flags
 
@@ -176,7 +179,7 @@ def test_c_refuses_a_payload_past_the_limit(in_c):
     assert in_c.samples(Samples(0, 0, bytes(MAX_PAYLOAD_BYTES - 10)), 2 * ROOM) == b""
 
 
-@pytest.mark.parametrize("frame", [Frame(3, bytes(5)), Frame(3, bytes(7)), Frame(2, bytes(6))])
+@pytest.mark.parametrize("frame", [Frame(3, bytes(7)), Frame(3, bytes(9)), Frame(2, bytes(8))])
 def test_c_takes_nothing_else_for_flags(in_c, frame):
     assert in_c.flags(frame) is None
 
@@ -202,6 +205,15 @@ def test_ok_needs_a_heartbeat_that_changes_and_the_alarm_outlasts_it(in_c, start
     assert relays.at(start_ms + 1001 + 2**32, 8, everything) == held
     assert relays.at(start_ms + 2000, 9, Relay.OK) == Relay.OK
     assert relays.at(start_ms + 2001, 9, 0) == 0
+
+
+@pytest.mark.parametrize("start_ms", [0, 2**32 - 3000])
+def test_silence_drops_a_forced_relay_and_not_a_real_one(in_c, start_ms):
+    relays = Relays(in_c.library)
+    assert relays.at(start_ms, 7, Relay.WARNING, Relay.OK | Relay.ALARM) == Relay.WARNING | Relay.ALARM
+    assert relays.at(start_ms + TIMEOUT_MS - 1) == Relay.WARNING | Relay.ALARM
+    assert relays.at(start_ms + TIMEOUT_MS) == Relay.WARNING
+    assert relays.at(start_ms + 2**32) == Relay.WARNING
 
 
 def test_a_reset_keeps_the_alarm_and_never_ok(in_c):

@@ -58,7 +58,7 @@ def damaged_stream(rng):
     """The wire, the frames that were sent, and those of them that were left alone."""
     wire, sent, whole = b"", [], []
     for _ in range(rng.randint(1, 6)):
-        length = MAX_PAYLOAD_BYTES if rng.random() < 0.002 else rng.choice([0, 5, 6, 6, 7, rng.randrange(64)])
+        length = MAX_PAYLOAD_BYTES if rng.random() < 0.002 else rng.choice([0, 7, 8, 8, 9, rng.randrange(64)])
         sent.append(Frame(rng.choice([1, 2, 3, 3, rng.randrange(256)]), rng.randbytes(length)))
         data = encode(*sent[-1])
         if not (mutations := rng.choice([0, 0, 1, 1, 3])):
@@ -76,7 +76,7 @@ def line_of(frames, decoder):
         words.append(f"{frame.kind}:{frame.payload.hex()}")
         with suppress(ProtocolError):
             if isinstance(flags := parse(frame), Flags):
-                words[-1] += f":{flags.heartbeat}:{flags.relays}"
+                words[-1] += f":{flags.heartbeat}:{flags.relays}:{flags.forced}"
     return " ".join([*words, str(decoder.damaged), str(decoder.skipped_bytes)])
 
 
@@ -86,7 +86,7 @@ def test_both_parsers_agree_and_accept_no_damaged_frame(sanitized, seed):
     for _ in range(CASES):
         wire, sent, whole = damaged_stream(rng)
         limit, step = (
-            rng.choice([0, 6, 40, MAX_PAYLOAD_BYTES, MAX_PAYLOAD_BYTES]),
+            rng.choice([0, 8, 40, MAX_PAYLOAD_BYTES, MAX_PAYLOAD_BYTES]),
             rng.choice([1, 7, 64, 9999]),
         )
         decoder = Decoder(limit)

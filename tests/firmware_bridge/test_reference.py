@@ -142,3 +142,16 @@ def test_a_hung_firmware_drops_ok_and_keeps_the_alarm(board):
         wait_for(lambda: len(board.history) >= hung_at + 2)
         assert board.history[hung_at:][:2] == [relays - Relay.OK] * 2
         wait_for(lambda: beat() and board.relays == relays)
+
+
+@pytest.mark.parametrize("cause", ["silence", "reset"])
+def test_a_forced_alarm_does_not_outlast_the_link(board, cause):
+    def force():
+        port.write(Flags(1, Relay.WARNING, Relay.ALARM).encode())
+        return board.relays == Relay.WARNING | Relay.ALARM
+
+    with serial.Serial(board.port, write_timeout=0) as port:
+        wait_for(force)
+        if cause == "reset":
+            board.reset()
+        wait_for(lambda: board.relays == Relay.WARNING)

@@ -25,11 +25,15 @@ def status(instrument="NORMAL", condition="OK", **fields):
         (status("OFF_SPEC", "WARNING"), Relay.OK | Relay.WARNING),
         (status("FAILURE", "ALARM", covered=True), Relay.WARNING | Relay.ALARM),
         (status("NORMAL", "ALARM", faults=("ball", "tooth")), 0b10_0111),
-        (status("CHECK", forced={"faults.cage": True}), Relay.FIRST_FAULT),
     ],
 )
 def test_the_relays_follow_the_signals(shown, relays):
     assert flags_of(shown, ("cage", "tooth")).relays == relays
+
+
+def test_only_what_is_on_by_forcing_alone_is_sent_as_forced():
+    shown = status("CHECK", "WARNING", forced={"warning": True, "alarm": True, "faults.cage": True})
+    assert flags_of(shown, ("cage",)) == Flags(0, Relay.WARNING, Relay.ALARM | Relay.FIRST_FAULT)
 
 
 def test_the_heartbeat_moves_only_with_captures_and_the_port_may_come_and_go(tmp_path):
