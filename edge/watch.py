@@ -21,7 +21,6 @@ from edge.storage.waveform import RecentCaptures
 
 SAVE_EVERY_S = 600.0
 SAVE_ROUTINE_AFTER_S = 60.0
-SAVE_BASELINE_EVERY_S = 3600.0
 FORCED_S = 60.0
 _DURABLE_WAIT_S = 0.5
 _WAVEFORM_EVERY_S = {Level.WARNING: 6 * 3600.0, Level.ALARM: 600.0}
@@ -162,7 +161,8 @@ class Watch:
             self._save(baseline=bool(of_baseline), wait_s=_DURABLE_WAIT_S if self._live else 0)
             self._keep_waveform({event.kind for event in of_findings})
         elif status.elapsed_s >= self._save_at_s and self._live:
-            self._save(baseline=status.elapsed_s - self._baseline_saved_s >= SAVE_BASELINE_EVERY_S)
+            judge, since_s = self.monitor.baseline, status.elapsed_s - self._baseline_saved_s
+            self._save(baseline=judge is not None and since_s >= judge.baseline.save_every_s)
         return status
 
     def _still_forced(self) -> dict[str, bool]:

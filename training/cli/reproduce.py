@@ -6,14 +6,14 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from edge.cli.options import FILE, channels_option, json_option, machine_option
+from edge.cli.options import RECORDINGS, channels_option, json_option, machine_option, rate_option
 from edge.errors import naming
-from training.cli.shared import progress_bar
+from training.cli.shared import progress_bar, seed_option
 from training.options import Options
 
 
 @click.command()
-@click.argument("manifest", type=FILE, required=False)
+@click.argument("manifest", metavar="[MANIFEST|FOLDER]", type=RECORDINGS, required=False)
 @click.option(
     "--recipe", type=click.Choice(["time-entropy", "spectrum"]), help="Run only this one.  [default: both]"
 )
@@ -24,7 +24,8 @@ from training.options import Options
     help="What to leave out for the figures beside the shuffled ones.",
 )
 @channels_option
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=Options.seed, help="Fixes the result.")
+@seed_option
+@rate_option
 @machine_option
 @json_option
 def reproduce(
@@ -33,6 +34,7 @@ def reproduce(
     hold_out: str,
     channels: tuple[str, ...] | None,
     seed: int,
+    rate_hz: float | None,
     machine_path: Path | None,
     as_json: bool,
 ) -> None:
@@ -46,10 +48,10 @@ def reproduce(
 
     if hold_out == "windows":
         raise click.UsageError("shuffled windows are always scored. Hold out a column, or `recordings`.")
-    if machine_path and not manifest:
-        raise click.UsageError("--machine describes the recordings of a MANIFEST. Give one, or leave it out.")
+    if (machine_path or rate_hz) and not manifest:
+        raise click.UsageError("--machine and --rate describe a MANIFEST. Give one, or leave them out.")
     options = Options(channels=channels, seed=seed, hold_out=None if hold_out == "none" else hold_out)
-    entries = read_manifest(manifest, machine_path) if manifest else None
+    entries = read_manifest(manifest, machine_path, rate_hz, channels) if manifest else None
     results = []
     for experiment in published.EXPERIMENTS:
         if recipe not in (None, experiment.recipe):

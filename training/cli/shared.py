@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=Options.seed, help="Fixes the result."
+)
+
 
 def training_options(command: _Command) -> _Command:
     for option in (
@@ -28,9 +32,7 @@ def training_options(command: _Command) -> _Command:
         click.option("--report", "report_folder", type=FOLDER, help="Write an HTML report into this folder."),
         machine_option,
         rate_option,
-        click.option(
-            "--seed", type=click.IntRange(0, 2**32 - 1), default=Options.seed, help="Fixes the result."
-        ),
+        seed_option,
         channels_option,
         click.option(
             "--head", type=click.Choice(HEAD_NAMES), default=Options.head, help="Classifies the code."
