@@ -34,10 +34,10 @@ class Health:
 def health(measure: Measure, spread: Spread, speed_hz: float | None, elapsed_s: float) -> Health:
     kind = measure.part.kind
     age_s = max(elapsed_s, spread.latest_s) - spread.began_s
-    drift_db = kind.drift_db * min(max((age_s - _FRESH_S) / (DAY_S - _FRESH_S), 0.0), 1.0)
+    aged = min(max((age_s - _FRESH_S) / (DAY_S - _FRESH_S), 0.0), 1.0)
     if kind is SPECTRUM:
-        return _shape_health(measure, spread, speed_hz, drift_db)
-    floors_db = np.add(kind.floors_db, drift_db)
+        return _shape_health(measure, spread, speed_hz, aged)
+    floors_db = np.multiply(kind.drift_db, aged) + kind.floors_db
     rises = (measure.values_db - spread.mean_db) / np.maximum(spread.margin_db(kind.usual_db), floors_db)
     worst = int(rises.argmax())
     return Health(WARNING_INDEX * max(float(rises[worst]), 0.0), measure, worst, spread.mean_db)
@@ -59,8 +59,8 @@ def guarded_health(measure: Measure, references_db: Sequence[Float64]) -> Health
     return found if found.index < WARNING_INDEX / 2 or found.remark().fault else None
 
 
-def _shape_health(measure: Measure, spread: Spread, speed_hz: float | None, drift_db: float) -> Health:
-    floor_db = SPECTRUM.floors_db[0] + drift_db
+def _shape_health(measure: Measure, spread: Spread, speed_hz: float | None, aged: float) -> Health:
+    floor_db = SPECTRUM.floors_db[0] + aged * SPECTRUM.drift_db[0]
     if speed_hz:
         outside = max(spread.lowest_hz - speed_hz, speed_hz - spread.highest_hz) / speed_hz - _SAME_SPEED
         floor_db += min(_SHAPE_DB_PER_SPEED * max(outside, 0.0), _OTHER_SPEED_DB)

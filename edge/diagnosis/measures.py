@@ -29,16 +29,18 @@ class Kind:
     """The scatter from capture to capture that is assumed until enough readings say otherwise."""
     self_scaled: slice | None = None
     """The values that are ratios within one signal, and so depend little on speed and load."""
-    drift_db: float = 0.0
+    drift_db: tuple[float, ...] = (0.0,)
     """Joins the floors as the baseline ages. A healthy turbine moves by 2 dB from one day to another."""
 
 
-SPECTRUM = Kind("spectrum", (1.0,), 0.35, drift_db=2.0)
+SPECTRUM = Kind("spectrum", (1.0,), 0.35, drift_db=(2.0,))
 # Load alone can double a level. The last value is the whole level turned over, for a sensor that came off.
-LEVEL = Kind("level", (8.0,) * (BANDS + 2) + (20.0,), 0.5, drift_db=4.0)
+LEVEL = Kind("level", (8.0,) * (BANDS + 2) + (20.0,), 0.5, drift_db=(4.0,))
 IMPACTS = Kind("impacts", (8.0,) * BANDS + (10.0,) * BANDS, 1.5)
 # FM4 from 3 to 5, and M6A from 15 to 60. The others follow the mesh tone or the level, and so the load.
-GEARS = Kind("gears", (4.4, 12.0, 4 * 8.0, 10.0, 10.0, 2 * 10.0), 1.0, slice(0, 2))
+GEARS = Kind(
+    "gears", (4.4, 12.0, 4 * 8.0, 10.0, 10.0, 2 * 10.0), 1.0, slice(0, 2), (0, 0, 4 * 4.0, 0, 0, 2 * 4.0)
+)
 BEARING = Kind("bearing", (6.0,), 1.2, slice(None))
 
 NOISE_LINE_DB = 5.0
