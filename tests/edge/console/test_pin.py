@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from edge.console.pin import LONGEST_WAIT_S, Gate
@@ -25,3 +27,8 @@ def test_the_pin_is_stored_hashed_and_guessing_is_slowed(tmp_path, gearwatch):
         assert not gate.admits("4")
     now_s[0] += LONGEST_WAIT_S
     assert gate.admits("Tower-7a")
+
+
+def test_a_stored_hash_of_format_1_still_opens():
+    gate = Gate(Path(__file__).with_name("pin-1.hash"))
+    assert (gate.admits("Tower-7b"), gate.admits("Tower-7a")) == (False, True)
