@@ -14,7 +14,8 @@ SOCKET_NAME = "console.sock"
 def relay(connection: socket.socket, command: str | None = None) -> None:
     """With `command`, run that one and return. Otherwise until `exit` or Ctrl-D."""
     prompt = PROMPT.encode()
-    connection.sendall((command or "").encode() + b"\r")
+    lines = ["unpaged", command] if command and not sys.stdout.isatty() else [command or ""]
+    connection.sendall("".join(f"{line}\r" for line in lines).encode())
     with _raw_keyboard():
         threading.Thread(target=_send_keys, args=(connection, bool(command)), daemon=True).start()
         if not command:
@@ -23,11 +24,12 @@ def relay(connection: socket.socket, command: str | None = None) -> None:
             _show(b"\r\n")
             return
         with connection.makefile("rb") as echo:
-            echo.readline()
-            held = b""
-            while not held.endswith(prompt) and (data := echo.read1()):
-                held += data
+            for _ in lines:
+                echo.readline()
+            held = ended = b""
+            while not ended and (data := echo.read1()):
                 # The prompt is the end, and no part of the answer.
+                held, ended, _rest = (held + data).partition(prompt)
                 kept = next((n for n in range(len(prompt), 0, -1) if held.endswith(prompt[:n])), 0)
                 _show(held[: len(held) - kept])
                 held = held[len(held) - kept :]

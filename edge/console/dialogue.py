@@ -34,6 +34,7 @@ class Dialogue:
     def __init__(self, terminal: Terminal, daemon: Daemon, gate: Gate, closing: Callable[[], bool]) -> None:
         self.terminal, self.daemon = terminal, daemon
         self.gate, self.closing = gate, closing
+        self.paged = True
         self._editor = LineEditor()
         self._typed: Iterator[Echo | Key | str] = iter(())
         self._unlocked_until_s = 0.0
@@ -51,7 +52,8 @@ class Dialogue:
 
     def page(self, lines: Iterable[str]) -> None:
         for number, line in enumerate(lines):
-            if number and number % (HEIGHT - 2) == 0 and self.ask("-- Enter: more, q Enter: stop -- "):
+            full = self.paged and number and number % (HEIGHT - 2) == 0
+            if full and self.ask("-- Enter: more, q Enter: stop -- "):
                 return
             self.show([line])
 

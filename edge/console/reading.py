@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import msgspec
@@ -20,6 +20,7 @@ from edge.console.words import choose
 from edge.errors import InputError
 from edge.status import Event, Moment
 from edge.storage.history import FILE_NAME, History, Stored
+from edge.storage.trend import summarise
 
 _LIVE_FOR_S = 1800.0
 _EVENTS_AT_ONCE = 50
@@ -107,15 +108,17 @@ def trend(user: Dialogue, words: Sequence[str]) -> None:
             name = chosen
         else:
             channel = chosen
-    now_s, quantity = user.daemon.status.elapsed_s, Quantity(name, channel)
+    now, quantity = user.daemon.status, Quantity(name, channel)
     with _history(user) as history:
-        rows = history.trends(now_s - (span_s or (_UNITS_S["h"] if as_json else 30 * _UNITS_S["d"])))
+        rows = history.trends(now.elapsed_s - (span_s or (_UNITS_S["h"] if as_json else 30 * _UNITS_S["d"])))
         if as_json:
             _show_json(
                 user, [{**msgspec.structs.asdict(row.moment), name: quantity.of(row.value)} for row in rows]
             )
         else:
-            user.show(chart(quantity, rows, now_s))
+            # The minute under way is not stored yet, and may be the one with the alarm.
+            present = Stored(0, Moment(now.elapsed_s), summarise([now]))
+            user.show(chart(quantity, chain(rows, [present]), now.elapsed_s))
 
 
 def _all_events(history: History) -> Iterator[Stored[Event]]:

@@ -30,6 +30,10 @@ def _exit(_user: Dialogue, _words: Sequence[str]) -> None:
     raise LeftError
 
 
+def _unpaged(user: Dialogue, _: Sequence[str]) -> None:
+    user.paged = False
+
+
 def _updates(user: Dialogue, _: Sequence[str]) -> None:
     if not (updates := Updates.of(user.daemon)):
         raise InputError("this monitor takes no updates.")
@@ -73,6 +77,7 @@ COMMANDS = {
     "exit": Command(_exit, "", "lock and leave"),
     "help": Command(_help, "", "this list"),
     "link": Command(_link, "", ""),
+    "unpaged": Command(_unpaged, "", ""),
 }
 _OTHER_NAMES = {
     "?": "help",

@@ -1,4 +1,4 @@
-"""The running daemon's console, over a pty and through picocom."""
+"""The running daemon's console, over a pty and through real terminal programs."""
 
 import json
 import os
@@ -124,6 +124,14 @@ def test_the_local_socket_has_the_same_console_and_no_network_port_is_open(healt
     assert not own & {f"socket:[{row.split()[9]}]" for rows in tables for row in rows}
 
 
+def test_a_script_gets_the_whole_answer_and_nothing_else(healthy, gearwatch):
+    for _ in range(20):
+        assert json.loads(gearwatch("console", "--state", healthy.state, "status", "json", input="").stdout)
+    spectra = gearwatch("console", "--state", healthy.state, "spectrum", input="").stdout
+    assert len(spectra.splitlines()) == 12 * len(MACHINE.channels) > 22
+    assert "Enter" not in spectra
+
+
 def test_noise_a_stalled_reader_and_a_pulled_cable_disturb_nothing(healthy):
     chance = random.Random(0)
     for _ in range(40):
@@ -147,6 +155,7 @@ def test_changes_need_the_pin_and_are_logged(alarmed):
     assert re.search(
         r"SUSPECT +input: vibration is 0\.\d+ g RMS.*ALARM, raised \d+ s ago", say(alarmed, ""), re.DOTALL
     )
+    assert re.search(r"(?m)^ +[\d.]+\|.*#\r$", say(alarmed, "trend")), "the present reaches the top"
     assert "Wrong PIN" in say(alarmed, "reset", "111111")
     assert "would be learned as healthy" in say(alarmed, "relearn")
     answer = say(alarmed, "ack", PIN)
@@ -196,21 +205,52 @@ def test_the_session_times_out_and_the_clock_is_set(tmp_path, monkeypatch):
     assert set_to == [pytest.approx(1_899_999_960, abs=30)]
 
 
-def test_picocom_shows_it_all_on_one_screen(tmp_path):
-    need_programs("picocom", "socat")
-    box, laptop = tmp_path / "box", tmp_path / "laptop"
+@pytest.fixture(scope="module")
+def laptop(tmp_path_factory):
+    """The far end of the cable of a monitor in ALARM."""
+    need_programs("socat")
+    folder = tmp_path_factory.mktemp("terminals")
+    box, laptop = folder / "box", folder / "laptop"
     with pexpect.spawn(f"socat -d -d pty,raw,echo=0,link={box} pty,raw,echo=0,link={laptop}") as socat:
         socat.expect("starting data transfer")
-        with Running(settings(tmp_path, box, limit_g=0.1)) as monitor:
+        with Running(settings(folder, box, limit_g=0.1, pace=1)) as monitor:
             monitor.until(condition="ALARM")
-            with pexpect.spawn(f"picocom -b 115200 {laptop}", dimensions=(24, 80)) as picocom:
-                picocom.expect("Terminal ready")
-                picocom.send("junk\x03StX\x7fatus\r")
-                picocom.expect(r"commands\.\r\ngearwatch> ")
-                screen = pyte.Screen(80, 24)
-                pyte.ByteStream(screen).feed(picocom.before + picocom.after)
-    shown = [line.split()[0] for line in screen.display if line[:1].isalpha()]
-    assert shown[-9:] == ["BOX", "GEARBOX", "NOW", "LAST", "SUSPECT", "SUSPECT", "TO", "Enter", "gearwatch>"]
+            yield laptop
+
+
+@pytest.mark.parametrize(
+    ("program", "leave"),
+    [
+        ("picocom -b 115200 {}", "\x01\x18"),
+        ("minicom -b 115200 -D {}", "\x01x\r"),
+        ("screen {} 115200", "\x01ky"),
+        ("plink -serial {} -sercfg 115200,8,n,1,N", "\x03"),
+    ],
+    ids=["picocom", "minicom", "screen", "plink"],
+)
+def test_a_terminal_program_shows_it_all_on_one_screen(laptop, tmp_path, program, leave):
+    need_programs(program.split()[0])
+    screen = pyte.Screen(80, 24)
+    stream, deadline_s = pyte.ByteStream(screen), time.monotonic() + 60
+    env = os.environ | {"TERM": "vt102", "SCREENDIR": str(tmp_path), "HOME": str(tmp_path)}
+
+    def show_until(*heads, keys=""):
+        while [line.split()[0] for line in screen.display if line[:1].isalpha()][-len(heads) :] != [*heads]:
+            assert time.monotonic() < deadline_s, screen.display
+            try:
+                stream.feed(terminal.read_nonblocking(65536, 0.5))
+            except pexpect.TIMEOUT:
+                terminal.send(keys)
+
+    with pexpect.spawn(program.format(laptop), dimensions=(24, 80), env=env) as terminal:
+        try:
+            # Keys that come before the program has opened its port are lost.
+            show_until("Locked.", "gearwatch>", keys="lock\r")
+            terminal.send("junk\x15SX\x7ftaus\x1b[D\x1b[Dt\r")
+            show_until("BOX", "GEARBOX", "NOW", "LAST", "SUSPECT", "SUSPECT", "TO", "Enter", "gearwatch>")
+        finally:
+            terminal.send(leave)
+            terminal.expect(pexpect.EOF)
 
 
 def test_the_docs_list_every_command():
