@@ -4,11 +4,11 @@ import math
 import threading
 import time
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 from pymodbus.constants import ExcCodes
 from pymodbus.exceptions import ConnectionException
-from pymodbus.pdu import PDUexception
 
 from edge.config import ControllerSettings, Register
 from edge.diagnosis.motion import Reported
@@ -96,10 +96,11 @@ class Controller:
         read = client.read_input_registers if register.table == "input" else client.read_holding_registers
         reply = read(register.address, count=count, device_id=self._settings.unit)
         where = f"{register.table} register {register.address}"
-        if isinstance(reply, PDUexception):
-            if reply.exception_code in (ExcCodes.ACKNOWLEDGE, ExcCodes.DEVICE_BUSY):
+        if reply.isError():
+            code = cast(Any, reply).exception_code
+            if code in (ExcCodes.ACKNOWLEDGE, ExcCodes.DEVICE_BUSY):
                 raise TimeoutError
-            raise _UnusableError(f"it refuses {where} with exception {reply.exception_code}")
+            raise _UnusableError(f"it refuses {where} with exception {code}")
         if len(reply.registers) != count:
             raise TimeoutError
         value = client.convert_from_registers(reply.registers, kind, register.word_order)

@@ -1,11 +1,13 @@
-"""The newest status, and the reply to each request for it."""
+"""The newest status, and the reply to each request for it.
+
+Replies are plain bytes: pymodbus has other classes for them in its last release for JetPack's Python 3.10.
+"""
 
 import struct
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 from pymodbus.constants import ExcCodes
-from pymodbus.pdu import DefinePDU, ModbusPdu, PDUexception
 
 from edge.features.shafts import LONGEST_WAIT_S
 from edge.modbus.register_map import BIT_COUNT, BITS_ADDRESS, END, RegisterMap
@@ -16,6 +18,8 @@ HOLD_INDEX_S = 2 * LONGEST_WAIT_S
 READ_BITS, READ_REGISTERS = (1, 2), (3, 4)
 READ_REQUEST = struct.Struct(">BBHH")
 """Unit, function, address and count."""
+EXCEPTION_BIT = 0x80
+_MOST_BITS, _MOST_REGISTERS = 2000, 125
 
 
 @dataclass(frozen=True)
@@ -38,25 +42,26 @@ class Registers:
         status = replace(status, health=self._hold_indices(status, now_s) | status.health)
         self._shown = _Shown(status, self._shown.heartbeat + 1, now_s)
 
-    def reply(self, request: bytes, now_s: float) -> ModbusPdu:
-        """`request` runs from the unit to the last data byte. Only the four reading functions are served."""
-        unit, function = request[:2]
-        if function not in (*READ_BITS, *READ_REGISTERS):
-            return PDUexception(unit, function, ExcCodes.ILLEGAL_FUNCTION)
-        pdu = DefinePDU.pdu_table[function](True, unit)
-        if len(request) != READ_REQUEST.size or pdu.from_bytes(request):
-            return pdu.respondExp(ExcCodes.ILLEGAL_VALUE)
-        if pdu.address + pdu.count > (BIT_COUNT if function in READ_BITS else END):
-            return pdu.respondExp(ExcCodes.ILLEGAL_ADDRESS)
+    def reply(self, request: bytes, now_s: float) -> bytes:
+        """Both run from the unit to the last data byte. Only the four reading functions are served."""
+        if request[1] not in (*READ_BITS, *READ_REGISTERS):
+            return refusal(request, ExcCodes.ILLEGAL_FUNCTION)
+        if len(request) != READ_REQUEST.size:
+            return refusal(request, ExcCodes.ILLEGAL_VALUE)
+        unit, function, address, count = READ_REQUEST.unpack(request)
+        most, end = (_MOST_BITS, BIT_COUNT) if function in READ_BITS else (_MOST_REGISTERS, END)
+        if not 1 <= count <= most:
+            return refusal(request, ExcCodes.ILLEGAL_VALUE)
+        if address + count > end:
+            return refusal(request, ExcCodes.ILLEGAL_ADDRESS)
         image = self._image_at(now_s)
-        pdu.is_request = False
         if function in READ_BITS:
             words = struct.unpack_from(f">{BIT_COUNT // 16}H", image, 2 * BITS_ADDRESS)
-            wanted = range(pdu.address, pdu.address + pdu.count)
-            pdu.bits = [bool(words[bit // 16] >> bit % 16 & 1) for bit in wanted]
+            bits = sum(word << 16 * number for number, word in enumerate(words))
+            data = (bits >> address & (1 << count) - 1).to_bytes((count + 7) // 8, "little")
         else:
-            pdu.registers = struct.unpack_from(f">{pdu.count}H", image, 2 * pdu.address)
-        return pdu
+            data = bytes(image[2 * address : 2 * (address + count)])
+        return bytes([unit, function, len(data)]) + data
 
     def _hold_indices(self, status: Status, now_s: float) -> dict[str, float]:
         """A slow shaft's parts are judged once in many captures, and a poll would seldom meet that one."""
@@ -73,6 +78,10 @@ class Registers:
         if not (self._image and self._image[0] is shown and self._image[1] == waited_s):
             self._image = (shown, waited_s, self._map.image(_aged(shown.status, waited_s), shown.heartbeat))
         return self._image[2]
+
+
+def refusal(request: bytes, code: int) -> bytes:
+    return bytes([request[0], request[1] | EXCEPTION_BIT, code])
 
 
 def _faulty(status: Status) -> list[str]:

@@ -12,12 +12,11 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from pymodbus.framer.base import FramerRTU
-from pymodbus.pdu import ModbusPdu
+from pymodbus.framer import FramerRTU
 
 from edge.config import ModbusLink
 from edge.modbus.line import open_line
-from edge.modbus.registers import READ_BITS, READ_REGISTERS, READ_REQUEST
+from edge.modbus.registers import EXCEPTION_BIT, READ_BITS, READ_REGISTERS, READ_REQUEST
 
 _LONGEST_FRAME, _SHORTEST_FRAME, _CRC_BYTES = 256, 4, 2
 _READ_FRAME = READ_REQUEST.size + _CRC_BYTES
@@ -25,7 +24,6 @@ _MOST_BURSTS = 24
 """A USB adapter hands over a frame in pieces, 16 ms apart: the longest frame at 9600 baud makes 19."""
 _QUIET_BITS = 3.5 * 11
 _SHORTEST_QUIET_S = 0.004
-_EXCEPTION_BIT = 0x80
 
 
 class RequestFinder:
@@ -55,7 +53,7 @@ class RequestFinder:
         return None
 
     def _request(self, frame: bytes) -> bytes | None:
-        if frame[0] != self._unit or frame[1] & _EXCEPTION_BIT:
+        if frame[0] != self._unit or frame[1] & EXCEPTION_BIT:
             return None
         if frame[1] in (*READ_BITS, *READ_REGISTERS):
             # An RS-485 driver that lets go of the line can add one stray byte.
@@ -71,10 +69,9 @@ class RtuListener:
         self._port = open_line(name, link, timeout_s=0)
         self._quiet_s = max(_QUIET_BITS / link.baud, _SHORTEST_QUIET_S)
         self._finder = RequestFinder(link.unit)
-        self._framer = FramerRTU(True, None)
         self._sent = b""
 
-    def serve(self, reply: Callable[[bytes], ModbusPdu], wait_s: float) -> None:
+    def serve(self, reply: Callable[[bytes], bytes], wait_s: float) -> None:
         if not select.select([self._port], [], [], wait_s)[0]:
             return
         self._finder.add(self._port.read(4096))
@@ -83,7 +80,8 @@ class RtuListener:
             return
         # Some two-wire adapters hear their own reply.
         if request != self._sent[:-_CRC_BYTES]:
-            self._sent = self._framer.buildFrame(reply(request))
+            answer = reply(request)
+            self._sent = answer + FramerRTU.compute_CRC(answer).to_bytes(_CRC_BYTES, "big")
             # A reply that has to wait is of no use, so none is queued behind another.
             self._port.reset_output_buffer()
             with suppress(BlockingIOError):

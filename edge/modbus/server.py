@@ -4,8 +4,6 @@ import threading
 import time
 from contextlib import closing
 
-from pymodbus.pdu import ModbusPdu
-
 from edge.config import ModbusLink
 from edge.modbus.register_map import RegisterMap
 from edge.modbus.registers import Registers
@@ -48,7 +46,7 @@ class ModbusServer:
         link = self._settings
         return RtuListener(link.port, link) if link.port else TcpListener(str(link.host), link)
 
-    def _reply(self, request: bytes) -> ModbusPdu:
+    def _reply(self, request: bytes) -> bytes:
         return self._registers.reply(request, time.monotonic())
 
     def _run(self, listener: RtuListener | TcpListener | None) -> None:

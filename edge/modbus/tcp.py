@@ -8,11 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pymodbus.constants import ExcCodes
-from pymodbus.framer.base import FramerSocket
-from pymodbus.pdu import ModbusPdu, PDUexception
 
 from edge.config import ModbusLink
 from edge.errors import InputError
+from edge.modbus.registers import refusal
 
 MOST_CLIENTS = 16
 _HEADER = struct.Struct(">HHH")
@@ -27,7 +26,6 @@ _PAUSE_S = 0.002
 class TcpListener:
     def __init__(self, host: str, link: ModbusLink) -> None:
         self._units = (link.unit, *_DIRECT_UNITS)
-        self._framer = FramerSocket(True, None)
         self._clients: dict[socket.socket, bytes] = {}
         """Each with its unfinished request. The one that has gone longest without a reply is first."""
         try:
@@ -41,7 +39,7 @@ class TcpListener:
             ) from error
         self._socket.setblocking(False)
 
-    def serve(self, reply: Callable[[bytes], ModbusPdu], wait_s: float) -> None:
+    def serve(self, reply: Callable[[bytes], bytes], wait_s: float) -> None:
         for ready in select.select([*self._clients, self._socket], [], [], wait_s)[0]:
             if ready is self._socket:
                 self._accept()
@@ -66,7 +64,7 @@ class TcpListener:
                 self._drop(next(iter(self._clients)))
             self._clients[client] = b""
 
-    def _receive(self, client: socket.socket, reply: Callable[[bytes], ModbusPdu]) -> None:
+    def _receive(self, client: socket.socket, reply: Callable[[bytes], bytes]) -> None:
         """Read no further than the end of one request, so that the rest waits in the kernel."""
         frame = self._clients[client]
         while lacking := _frame_size(frame) - len(frame):
@@ -79,11 +77,9 @@ class TcpListener:
                 raise ConnectionError("closed")
             frame += received
         request = frame[_HEADER.size :]
-        unit, function = request[:2]
-        known = unit in self._units
-        pdu = reply(request) if known else PDUexception(unit, function, ExcCodes.GATEWAY_NO_RESPONSE)
-        pdu.transaction_id = _HEADER.unpack_from(frame)[0]
-        client.sendall(self._framer.buildFrame(pdu))
+        known = request[0] in self._units
+        answer = reply(request) if known else refusal(request, ExcCodes.GATEWAY_NO_RESPONSE)
+        client.sendall(_HEADER.pack(_HEADER.unpack_from(frame)[0], 0, len(answer)) + answer)
         del self._clients[client]
         self._clients[client] = b""
 

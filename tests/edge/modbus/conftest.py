@@ -1,5 +1,6 @@
 import re
 import socket
+import struct
 import subprocess
 import threading
 import time
@@ -7,7 +8,6 @@ from contextlib import ExitStack, closing
 
 import pytest
 from needs import need_programs
-from pymodbus.pdu import DefinePDU, PDUexception
 
 from edge.config import ModbusLink
 from edge.modbus.rtu import RtuListener
@@ -127,8 +127,8 @@ class Turbine:
         unit, function = request[:2]
         words = self.registers.get((function, int.from_bytes(request[2:4], "big")))
         if words is None:
-            return PDUexception(unit, function, 2)
-        return DefinePDU.pdu_table[function](False, unit, registers=words)
+            return bytes([unit, function | 0x80, 2])
+        return struct.pack(f">BBB{len(words)}H", unit, function, 2 * len(words), *words)
 
     def close(self):
         self._closing.set()

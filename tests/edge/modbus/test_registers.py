@@ -48,7 +48,7 @@ def serving(status=OK, channels=CHANNELS, faults=FAULTS, parts=PARTS):
 
 
 def raw(registers, address, count, at_s=0.0):
-    return registers.reply(struct.pack(">BBHH", 1, 4, address, count), at_s).to_bytes()[3:]
+    return registers.reply(struct.pack(">BBHH", 1, 4, address, count), at_s)[3:]
 
 
 def read(registers, rows=SUMMARY, first=0, at_s=0.0):
@@ -196,13 +196,13 @@ def test_a_slow_part_keeps_its_index_only_while_it_is_watched(change, at_s, held
 )
 def test_a_read_out_of_range_is_refused(function, address, count, code):
     reply = serving().reply(struct.pack(">BBHH", 1, function, address, count), 0.0)
-    assert reply.to_bytes() == bytes([1, function | 0x80, code])
+    assert reply == bytes([1, function | 0x80, code])
 
 
 @given(st.integers(0, 255), st.binary(max_size=12))
 def test_any_request_gets_a_reply_and_changes_nothing(function, data):
     registers = serving()
     before = raw(registers, 0, 125)
-    reply = registers.reply(bytes([1, function]) + data, 0.0).to_bytes()
+    reply = registers.reply(bytes([1, function]) + data, 0.0)
     assert function in (1, 2, 3, 4) or reply == bytes([1, function | 0x80, 1])
     assert raw(registers, 0, 125) == before

@@ -10,7 +10,7 @@ import serial
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from pymodbus.framer.base import FramerRTU
+from pymodbus.framer import FramerRTU
 
 from edge.config import ModbusLink
 from edge.errors import InputError
