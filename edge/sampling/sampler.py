@@ -12,6 +12,7 @@ from edge.errors import InputError
 from edge.machine import Machine
 from edge.sampling.continuity import Arrival, Continuity
 from edge.sampling.process import CaptureProcess
+from edge.sampling.repeats import repeats
 from edge.sampling.sources.source import Before, SourceError, StreamFormat
 from edge.sampling.worker import Failed, Opened
 
@@ -136,4 +137,6 @@ class Sampler:
             if Before.CUT in block.before and block.first_index:
                 stream.first_index += 1
             captures += stream.assembler.push(block.frames, stream.first_index + block.first_index)
+        if stream.continuity and any(repeats(capture.samples_g) for capture in captures):
+            raise SourceError("the ADC sends the same samples again and again")
         return captures

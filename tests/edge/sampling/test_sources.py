@@ -150,7 +150,7 @@ def test_a_reader_that_falls_behind_overruns_the_ring_and_knows_exactly_what_it_
     assert len({(counts(each)[0] - each.first_index) % MODULUS for each in captures}) == 1
 
 
-@pytest.mark.parametrize("fault", ["hang", "absent", "killed"])
+@pytest.mark.parametrize("fault", ["hang", "absent", "killed", "stale"])
 def test_a_hung_vanished_or_crashed_driver_is_replaced(hat, tmp_path, fault):
     with closing(Sampler(hat.settings, hat.machine)) as sampler:
         (before,) = take(sampler)

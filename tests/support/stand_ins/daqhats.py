@@ -2,11 +2,12 @@
 
 It samples in real time: a 100 Hz sine of 1 V on input 0, and on input 1 a count of the frames since the
 epoch of the monotonic clock, in mV modulo 4,000, from which a test can see any gap. The file named by
-DAQHATS_FAULT may hold `absent`, `hang`, `overrun` or `silent-loss`; the last two happen once.
+DAQHATS_FAULT may hold `absent`, `hang`, `stale`, `overrun` or `silent-loss`; the last two happen once.
 """
 
 import math
 import os
+import random
 import time
 from enum import IntEnum
 from pathlib import Path
@@ -96,6 +97,9 @@ class mcc172:
         data = [
             v for n in frames for v in (math.sin(2 * math.pi * 100 * n / self.rate), n % COUNT_MODULUS / 1000)
         ]
+        if _fault("stale"):
+            noise = random.Random(0)
+            data = [noise.random() for _ in data]
         return SimpleNamespace(
             running=self.running, hardware_overrun=hardware, buffer_overrun=full, timeout=False, data=data
         )
