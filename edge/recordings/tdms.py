@@ -1,11 +1,12 @@
 """National Instruments' TDMS, through npTDMS, a chunk at a time."""
 
 import logging
+import weakref
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from nptdms import TdmsFile
 from nptdms.log import log_manager
@@ -33,39 +34,39 @@ log_manager.console_handler.setLevel(logging.ERROR)
 
 
 def read(path: Path) -> Contents:
-    with _opened(path) as file:
-        channels = [
-            (group, channel)
-            for group in file.groups()
-            for channel in group.channels()
-            if len(channel) and channel.dtype.kind in "fiu"
-        ]
-        uses = Counter(channel.name for _, channel in channels)
-        signals = [
-            _signal(path, file, group, channel, uses[channel.name] > 1)
-            for group, channel in channels
-            if "freq" not in str(channel.properties.get("wf_xname", "")).lower()
-            and channel.properties.get("wf_xunit_string") != "Hz"
-        ]
+    # Given a path, npTDMS would trust an index file beside it, which may be stale.
+    with ExitStack() as stack:
+        stream = stack.enter_context(path.open("rb"))
+        file = TdmsFile.open(stream)
+        # Opening walks every segment, so all channels share one opening, for as long as any is in use.
+        weakref.finalize(file, stack.pop_all().close)
+    channels = [
+        (group, channel)
+        for group in file.groups()
+        for channel in group.channels()
+        if len(channel) and channel.dtype.kind in "fiu"
+    ]
+    uses = Counter(channel.name for _, channel in channels)
+    signals = [
+        _signal(stream, file, group, channel, uses[channel.name] > 1)
+        for group, channel in channels
+        if "freq" not in str(channel.properties.get("wf_xname", "")).lower()
+        and channel.properties.get("wf_xunit_string") != "Hz"
+    ]
     if channels and not signals:
         raise InputError(SPECTRUM)
     return Contents(signals)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    # Given a path, npTDMS would trust an index file beside it, which may be stale.
-    with path.open("rb") as stream, TdmsFile.open(stream) as file:
-        yield file
-
-
-def _signal(path: Path, file: Any, group: Any, channel: Any, shared_name: bool) -> Signal:
+def _signal(stream: BinaryIO, file: Any, group: Any, channel: Any, shared_name: bool) -> Signal:
     place = group.name, channel.name
 
     def pieces() -> Iterator[NDArray[Any]]:
-        with _opened(path) as own:
-            for chunk in own[place[0]][place[1]].data_chunks():
-                yield chunk[:]
+        for chunk in file[place[0]][place[1]].data_chunks():
+            # npTDMS 1.9 reads on from wherever another channel has left the stream.
+            position = stream.tell()
+            yield chunk[:]
+            stream.seek(position)
 
     properties = {**file.properties, **group.properties, **channel.properties}
     notes = [f"{key}: {value}" for key, value in properties.items()]

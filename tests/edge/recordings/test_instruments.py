@@ -39,6 +39,17 @@ def test_tdms_units_and_segments(tdms):
         assert_refused(cut(path, share), "truncated")
 
 
+def test_tdms_channels_take_turns_within_a_segment(tmp_path):
+    """LabVIEW appends chunks to a segment for as long as their layout stays the same."""
+    chunks, path = np.split(np.tile(SIGNAL, (4, 1)), 20), tmp_path / "run.tdms"
+    with TdmsWriter(str(path)) as writer:
+        writer.write_segment([ChannelObject("g", "xy"[n], chunks[0][:, n].copy(), WAVEFORM) for n in (0, 1)])
+    content = bytearray(path.read_bytes() + b"".join(chunk.T.tobytes() for chunk in chunks[1:]))
+    content[12:20] = (len(content) - 28).to_bytes(8, "little")
+    path.write_bytes(content)
+    assert_reads(path, np.vstack(chunks))
+
+
 def test_tdms_volts_need_a_sensitivity(tdms):
     volts = {**WAVEFORM, "unit_string": "Volts"}
     path = tdms(("g/x", A / 10, volts))
