@@ -24,8 +24,8 @@ SUFFIXES = (*_AUDIO_SUFFIXES, *_READERS)
 
 
 def is_text(path: PurePath) -> bool:
-    """Some loggers name a text file after its time, as in 2004.02.12.10.32.39."""
-    return path.suffix.lower() in TEXT_SUFFIXES or path.suffix[1:].isdigit()
+    """Some loggers name a text file after its time, as in 2004.02.12.10.32.39, or give it no ending."""
+    return path.suffix.lower() in (*TEXT_SUFFIXES, "") or path.suffix[1:].isdigit()
 
 
 def is_recording(path: PurePath) -> bool:

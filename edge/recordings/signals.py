@@ -75,6 +75,10 @@ class SignalFile:
             raise InputError("it holds only times. Save the waveform in it too.")
         others = tuple(signal for signal in signals if signal not in group)
         rate_hz, doubt = _rate(lead, axes, contents.notes)
+        # An axis that neither has a name nor gives a rate may as well be one of frequencies.
+        unnamed = any(not (titles.is_time(each.column) or titles.is_counter(each.column)) for each in axes)
+        if unnamed and not rate_hz and all(map(_is_magnitude, self._signals)):
+            raise InputError(SPECTRUM)
         columns = _columns(self._signals, contents.notes)
         rivals = _rivals(self._signals, columns, others)
         self.header = Header(columns, lead.frames, rate_hz, False, doubt, others, rivals)
@@ -150,6 +154,12 @@ def _is_axis(signal: Signal, group: Sequence[Signal]) -> bool:
         return rises(signal)
     may_be_unnamed = signal.variable or (signal is group[0] and not signal.rate_hz)
     return bool(may_be_unnamed) and len(group) > 1 and signal.frames >= _LEAST_RISING and rises(signal)
+
+
+def _is_magnitude(signal: Signal) -> bool:
+    """Never negative, and mostly low. A waveform on an offset lies about the middle of its range."""
+    values = _Cursor(signal).take(min(signal.frames, _RISING_LOOKED_AT))
+    return bool(values.min() >= 0 and np.median(values) < values.max() / 3)
 
 
 def _columns(signals: Sequence[Signal], notes: Sequence[str]) -> tuple[Column, ...]:

@@ -36,6 +36,8 @@ def read(path: Path) -> Contents:
     with _opened(path) as text:
         chunks = _chunks(text)
         start = "".join(islice(chunks, 2))
+        if "\0" in start[:_LAYOUT_LINES]:
+            raise InputError("not UTF-8 text. Save it as CSV UTF-8, or give it the ending of its own format.")
         lines = start.split("\n")
         layout = find_layout(lines[:_LAYOUT_LINES])
         parser = _Parser(layout)
@@ -100,6 +102,13 @@ class _Spool:
         return np.frombuffer(content).reshape(-1, self._width)
 
 
+def _points_in_quotes(chunk: str) -> str:
+    """Where commas part the cells too, the decimal ones are those in quotes."""
+    parts = chunk.split('"')
+    parts[1::2] = [part.replace(",", ".") for part in parts[1::2]]
+    return '"'.join(parts)
+
+
 class _Parser:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -129,8 +138,7 @@ class _Parser:
         if layout.decimal_comma:
             if "." in chunk and set(layout.kinds) == {Kind.NUMBER}:
                 return None
-            if layout.delimiter != ",":
-                chunk = chunk.replace(",", ".")
+            chunk = _points_in_quotes(chunk) if layout.delimiter == "," else chunk.replace(",", ".")
         whole = len(self._places) == layout.width
         with suppress(ValueError), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "loadtxt: input contained no data")

@@ -14,9 +14,11 @@ from edge.recordings.titles import stated_rates_hz, titled
 
 _NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.I)
 _CLOCK = re.compile(r"(?:[\d./-]{6,10}[T ]+)?(\d\d?):(\d\d):(\d\d(?:[.,]\d*)?) ?(?:Z|[-+][\d:]+|[AP]M)?")
-_LOST = re.compile(r"#(?:N/A|NV|[A-Z/0]+[!?])")
-"""What a spreadsheet writes in place of a number."""
+_LOST = re.compile(r"#(?:N/A|NV|[A-Z/0]+[!?])|(?i:n/a)|NA$")
+"""What a spreadsheet or a person writes in place of a number."""
 _THOUSANDS = re.compile(r"-?[1-9]\d?\d?,\d\d\d")
+_FORMATTED = re.compile(r"[-+(]?\d+(?:[.,'\s]\d\d\d)*(?:[.,]\d+)?[-)]?")
+"""With thousands separators, or an accountant's minus."""
 _HEADING = re.compile(r'"[^"]*"|[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?|[(\[][^)\]]*[)\]]')
 _HEADING_ROWS = 4
 
@@ -71,7 +73,7 @@ def find_layout(lines: Sequence[str]) -> Layout:
     refuse_width(len(cells_of(lines[len(lines) // 2], delimiter)) if lines else 0)
     rows = [[] if is_comment(line) else cells_of(line, delimiter) for line in lines]
     shapes = [_shape(row) for row in rows]
-    _refuse_units_in_cells(rows[len(rows) // 2 :])
+    _refuse_dressed_numbers(rows[len(rows) // 2 :])
     counts = Counter(shape for shape in shapes if Kind.NUMBER in shape)
     if not counts:
         raise InputError("it holds no rows of numbers. Save it as CSV UTF-8, with a row for each sample.")
@@ -87,13 +89,20 @@ def find_layout(lines: Sequence[str]) -> Layout:
     return Layout(delimiter, _has_decimal_comma(numbers, delimiter), first, kinds, columns, width, notes)
 
 
-def _refuse_units_in_cells(rows: Sequence[Sequence[str]]) -> None:
+def _refuse_dressed_numbers(rows: Sequence[Sequence[str]]) -> None:
     """Such a column would pass for text, and be left out. One value throughout is a setting."""
     for column in zip(*filter(any, rows), strict=False):
+        if len(set(column)) <= 2:
+            continue
         numbers = [_NUMBER.match(cell) for cell in column]
-        if len(set(column)) > 2 and all(each and measure(each.string[each.end() :])[0] for each in numbers):
+        if all(each and measure(each.string[each.end() :])[0] for each in numbers):
             raise InputError(
                 f"its cells have units in them, as in {column[0]!r}. Move those into the headings."
+            )
+        if all(map(_FORMATTED.fullmatch, column)) and (odd := [c for c in column if kind_of(c) is Kind.TEXT]):
+            raise InputError(
+                f"it has numbers such as {odd[0]!r}. Save them with no thousands separator, and with "
+                "any minus in front."
             )
 
 

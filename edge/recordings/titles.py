@@ -40,7 +40,9 @@ _BARE_RATE = re.compile(r"(?:^|\.)rate: (\d{4,}(?:\.\d*)?)$")
 _STEP = re.compile(
     _SETTING.format(r"dt|delta[ _]?t|(?:sampl(?:e|ing)|time)[ _]?(?:interval|period|step)") + _VALUE
 )
-_UNIT = re.compile(r"(?:^|[.#])\W*(?:y[ _-]?(?:axis)?[ _]?)?(?:units?|einheit)\b[\s\"':=,;]+(.*)", re.I)
+_OF_THE_SIGNAL = "y[ _-]?(?:axis)?|vertical|engineering|physical|amplitude|signal|channel|data|measurement"
+_UNIT = re.compile(rf"(?:^|[.#])\W*(?:(?:{_OF_THE_SIGNAL})[ _]?)?(?:units?|einheit)\b[\s\"':=,;]+(.*)", re.I)
+_VOLTAGE = re.compile(r"\bvolt(?:s|age)?\b")
 _PER = re.compile(r"(m?v)(?:/|_per_| per )\(?(g|m/s\S?2|m/s²|ms2)")
 
 
@@ -134,7 +136,8 @@ def with_stated_units(columns: Sequence[Column], notes: Sequence[str]) -> list[C
     elif units:
         spread = units if len(units) == len(columns) else [" or ".join(dict.fromkeys(units))] * len(columns)
         columns = [replace(c, unit=c.unit or unit) for c, unit in zip(columns, spread, strict=True)]
-    return _with_sensitivities(list(columns), notes)
+    columns = [replace(c, unit=c.unit or "V") if _VOLTAGE.search(_words(c)) else c for c in columns]
+    return _with_sensitivities(columns, notes)
 
 
 def _with_sensitivities(columns: list[Column], notes: Sequence[str]) -> list[Column]:

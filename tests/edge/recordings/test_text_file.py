@@ -49,6 +49,9 @@ WITHOUT_RATE = {
     "suffixes": "x_mg,y_ms2\n" + rows("{a},{b}", SIGNAL * [1000, G]),
     "row of units": "x;y\n[g];[m/s2]\n" + rows("{a};{b}", SIGNAL * [1, G]),
     "unit line": "Unit: m/s2\n" + rows("{a},{b}", G * SIGNAL),
+    "scope's unit line": "Horizontal Units,s\nVertical Units,m/s2\n\nx,y\n" + rows("{a},{b}", G * SIGNAL),
+    "called voltage": "Sensitivity: 100 mV/g\nVoltage_0,Voltage_1\n" + rows("{a},{b}", SIGNAL / 10),
+    "dotted time of day": "x,y,when\n" + rows("{a},{b},12.30.{t:09.6f}"),
     "sensitivity": "Sensitivity: 100 mV/g\nx (V),y (mV)\n" + rows("{a},{b}", SIGNAL * [0.1, 100]),
     "sensitivities": "Sensitivity (mV/g),100,10\nUnits,V,V\nx,y\n" + rows("{a},{b}", SIGNAL * [0.1, 0.01]),
     "unclear rate": "Sample rate: 25,600 Hz\n" + PLAIN,
@@ -110,6 +113,21 @@ def test_whole_numbers_are_not_taken_for_decimals(saved):
     assert_refused(saved(rows("{a:,}\t{b:,}", counts + 2048)), "thousands", rate_hz=RATE)
 
 
+def test_counts_beside_unnamed_milliseconds_are_no_spectrum(saved):
+    counts = (2048 + 2000 * SIGNAL).round()
+    assert_reads(saved(rows("{ms},{a},{b}", counts)), counts, rate_hz=RATE)
+
+
+@pytest.mark.parametrize("name", ["2004.02.12.10.32.39", "run7"])
+def test_a_logger_s_file_with_no_ending(saved, name):
+    assert_reads(saved(rows("{a}\t{b}"), name), rate_hz=RATE)
+
+
+def test_quoted_decimal_commas_need_no_line_by_line_reading(saved, monkeypatch):
+    monkeypatch.delattr(text_file._Parser, "_parse_line")
+    assert_reads(saved(WITHOUT_RATE["quoted"]), rate_hz=RATE)
+
+
 def test_a_western_code_page(saved):
     assert_reads(saved("t,Süd (m/s²),b (m/s²)\n" + TIMED, encoding="cp1252"), SIGNAL / G)
     assert_refused(saved(TIMED, encoding="utf-16"), "UTF-8")
@@ -137,6 +155,7 @@ def test_packed_files(tmp_path):
         ("0.1", "line {line}, .*too few"),
         ("0,1,0,2", "line {line}, .*more cells"),
         ("#N/A,0.1", "line {line}, .*#N/A"),
+        ("n/a,0.1", "line {line}, .*n/a"),
         ("0.1,", "y has NaN or no value at frame {frame}"),
         ("NaN,0.1", "x has NaN or no value at frame {frame}"),
     ],
@@ -151,6 +170,12 @@ def test_a_bad_line_is_named(saved, at, line, cause):
     ("text", "cause"),
     [
         (rows("{a},{b} g"), "units in them"),
+        (rows('{a},"{b:,.1f}"', 1e5 * SIGNAL), "no thousands separator"),
+        (rows("{a},{b}-", abs(SIGNAL)), "minus in front"),
+        (rows("{ms},{a}", abs(SIGNAL)), "spectrum"),
+        ("Engineering unit: mm/s\n" + PLAIN, "no acceleration"),
+        ("Voltage\n" + rows("{a}"), "in volts"),
+        ("RIFF\0\0\0\0WAVE\n" + PLAIN, "not UTF-8 text"),
         ("x,y\n", "no rows of numbers"),
         ("time\n" + rows("{t}"), "only times"),
         ("Frequency (Hz),x,y\n" + rows("{n},{a},{b}"), "spectrum"),
