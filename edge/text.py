@@ -8,5 +8,9 @@ def printable(text: str) -> str:
 
 def spreadsheet_text(text: str) -> str:
     """Text for a CSV cell that a spreadsheet shows, and never runs as a formula."""
-    text = printable(text)
+    return no_formula(printable(text))
+
+
+def no_formula(text: str) -> str:
+    """For a file that is read back, and so must lose no character."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from edge.errors import InputError
 
 _GROUPED = re.compile(r"-?[1-9]\d?\d?([.,])\d\d\d")
+_GROUPED_WITH_DECIMALS = re.compile(r"-?[1-9]\d?\d?([.,])\d\d\d(?:\1\d\d\d)*(?!\1)[.,]\d+")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.](\d{4})")
 
@@ -44,6 +45,8 @@ class Cells:
         text = re.sub(r"(?<=\d)\s(?=\d\d\d\b)", "", text.strip()).replace("\u2212", "-")
         if (grouped := _GROUPED.fullmatch(text)) and (grouped[1] == "," or self._decimal_commas):
             raise InputError(f"{text!r} may have decimals or thousands. Write it as in 1500 or 1.5.")
+        if grouped := _GROUPED_WITH_DECIMALS.fullmatch(text):
+            text = text.replace(grouped[1], "")
         try:
             number = float(text.replace(",", "."))
         except ValueError:

@@ -15,7 +15,7 @@ from edge.recordings.finding import Finder, recordings_in
 from edge.recordings.formats import SUFFIXES, is_recording, is_text
 from edge.recordings.raw import reading
 from edge.recordings.recording import Recording, open_recording
-from edge.text import spreadsheet_text
+from edge.text import no_formula
 
 FILE_NAME = "manifest.csv"
 
@@ -115,11 +115,7 @@ def manifest_bytes(rows: Sequence[Mapping[str, object]]) -> bytes:
     """A cell that a spreadsheet would run gets an apostrophe, which reading takes off again."""
 
     def cell(value: object) -> object:
-        return (
-            spreadsheet_text(value)
-            if isinstance(value, str) and not _PLAIN_NUMBER.fullmatch(value)
-            else value
-        )
+        return no_formula(value) if isinstance(value, str) and not _PLAIN_NUMBER.fullmatch(value) else value
 
     names = list(dict.fromkeys(name for row in rows for name in row))
     text = io.StringIO()

@@ -92,6 +92,7 @@ def test_one_date_tells_the_order_of_day_and_month(folder, times):
 
 def test_thousands(folder):
     assert listed(folder, "file;speed_hz;load\na.wav;29.125 Hz;1\xa0500")[0][2:4] == (29.125, 1500)
+    assert [each[3] for each in listed(folder, "file;load\na.wav;1.250,5\nb.wav;1,250.5")] == [1250.5] * 2
     with pytest.raises(InputError, match="decimals or thousands"):
         listed(folder, "file;speed_hz;load\na.wav;29,5;1.500")
 
@@ -145,6 +146,12 @@ def test_a_csv_that_is_a_recording_takes_the_rate(folder):
     (folder / "run.csv").write_text("File,run.wav\naccel\n" + "0.5\n-0.25\n" * 10)
     (entry,) = read_entries([folder / "run.csv"], rate_hz=RATE)
     assert (entry.open().frames, entry.open().wiring.rate_hz) == (20, RATE)
+
+
+def test_a_written_manifest_loses_no_character(tmp_path):
+    row = {"file": "run\xa01.wav", "note": "oil changed\nbolts checked"}
+    write_manifest(tmp_path / "manifest.csv", [row])
+    assert [each.cells for each in read_manifest(tmp_path)] == [row]
 
 
 def test_labels_stay_text_in_a_spreadsheet_and_read_back(tmp_path):
