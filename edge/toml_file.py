@@ -1,5 +1,6 @@
 """Settings files, read into typed structures."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -40,6 +41,10 @@ def read_toml(path: Path, kind: type[T]) -> T:
     except msgspec.DecodeError as error:
         cause = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown key")
         cause = cause.replace("Object missing required field", "missing key")
+        if place := re.search(r"\(at line (\d+), column \d+\)$", cause):
+            # Quoted, a no-break space or a Windows path's backslash shows.
+            line = text.split("\n")[int(place[1]) - 1]
+            cause += f": {line[:80]!r}"
         raise InputError(f"{path}: {cause}. Correct that entry.") from error
 
 

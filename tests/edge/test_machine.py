@@ -54,6 +54,7 @@ def test_defect_orders_of_an_skf_6205(read):
         ("", "missing key `channels`"),
         (CHANNEL + "g_per_unt = 2", "unknown key `g_per_unt`"),
         (CHANNEL + "g_per_unit = 0,5", "line 4"),
+        (CHANNEL + "g_per_unit =\xa02", r"line 4.*'g_per_unit =\\xa02'"),
         *(
             (f"{CHANNEL}g_per_unit = {bad}", r"channels\[0\].g_per_unit")
             for bad in ("0", "nan", "inf", '"x"')
