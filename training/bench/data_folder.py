@@ -1,9 +1,8 @@
 """The folder of recordings. Its manifests are also the record of what is done, so a run can resume."""
 
-import csv
-import io
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -46,6 +45,18 @@ def _planned_cells(take: Take) -> dict[str, str]:
     return {"label": specimen.label, "specimen": specimen.name} | {k: f"{v:g}" for k, v in numbers.items()}
 
 
+def _identity(cells: Mapping[str, str], names: Sequence[str]) -> tuple[object, ...]:
+    """The same after a spreadsheet has saved 2.5 as 2,50."""
+
+    def value(name: str) -> object:
+        text = cells.get(name, "")
+        with suppress(ValueError):
+            return text if name in ("label", "specimen") else float(text.replace(",", "."))
+        return text
+
+    return tuple(map(value, names))
+
+
 class DataFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -55,13 +66,13 @@ class DataFolder:
         entries = self._entries()
         if lost := [entry for entry in entries if not entry.path.is_file()]:
             raise InputError(f"{lost[0].path}: listed, but gone. Restore it, or delete its row to retake it.")
-        done: dict[tuple[str, ...], set[tuple[str | None, ...]]] = {}
+        done: dict[tuple[str, ...], set[tuple[object, ...]]] = {}
         left = []
         for take in takes:
             cells = _planned_cells(take)
             if (names := tuple(cells)) not in done:
-                done[names] = {tuple(map(entry.cells.get, names)) for entry in entries}
-            if tuple(cells.values()) not in done[names]:
+                done[names] = {_identity(entry.cells, names) for entry in entries}
+            if _identity(cells, names) not in done[names]:
                 left.append(take)
         return left
 
@@ -118,11 +129,7 @@ def _listed(path: Path) -> list[manifest.Entry]:
 def _append(path: Path, row: Mapping[str, str]) -> None:
     """Read afresh each time, so that a column of notes that somebody has added stays."""
     rows = [*(entry.cells for entry in _listed(path)), row]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list({**rows[0], **row}))
-    writer.writeheader()
-    writer.writerows(rows)
-    replace_file(path, text.getvalue().encode())
+    replace_file(path, manifest.manifest_bytes(rows))
 
 
 def _frames(capture: Capture) -> Float32:

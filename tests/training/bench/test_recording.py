@@ -145,7 +145,7 @@ def test_a_run_resumes_with_fresh_arming_and_overwrites_nothing(rig, terminal, g
     assert person.finish() == 1
     manifest = data / "manifest.csv"
     header, *rows = manifest.read_text().splitlines()
-    manifest.write_text("\n".join([f"{header},note", *(f"{row},oil changed" for row in rows)]))
+    manifest.write_text("\n".join([f"{header},note", *(f"{row},'- oil changed" for row in rows)]))
     (data / "healthy_25hz_5nm_mounting1_run8.wav").write_bytes(b"cut short by a power failure")
     before = {path: path.read_bytes() for path in data.glob("*.wav")}
 
@@ -157,12 +157,22 @@ def test_a_run_resumes_with_fresh_arming_and_overwrites_nothing(rig, terminal, g
     assert all(path.read_bytes() == content for path, content in before.items())
     entries = read_manifest(manifest)
     assert [each.cells["run"] for each in entries] == list("12345678")
-    assert entries[0].cells["note"] == "oil changed"
+    assert entries[0].cells["note"] == "- oil changed"
+    assert ",'- oil changed" in manifest.read_text()
     assert entries[-1].open().duration_s == 2
 
     rig.commands.clear()
     assert json.loads(gearwatch("bench", plan, "--json").stdout)["new"] == 0
     assert rig.commands == []
+
+
+def test_a_manifest_that_a_spreadsheet_saved_still_counts_as_done(rig):
+    first, second = recording_takes(read_plan(rig.write_plan(loads_nm=[2.5], repeats=2)).settings)
+    (rig.folder / "a.wav").touch()
+    (rig.folder / "manifest.csv").write_text(
+        "file;label;specimen;mounting;run;speed_hz;load\r\na.wav;healthy;healthy;1;1;25,00;2,50\r\n"
+    )
+    assert DataFolder(rig.folder).remaining([first, second]) == [second]
 
 
 def test_a_folder_of_other_data_is_left_alone(rig, operator):

@@ -63,8 +63,6 @@ class Profile(Table, frozen=True):
     format_version: Count = FORMAT_VERSION
 
     def __post_init__(self) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise ValueError(f"`format_version` {self.format_version} needs a newer gearwatch")
         if self.run[-1] in self.stop:
             raise ValueError("`stop` holds the word that `run` ends with")
         written = [(self.set_hz, self.max_hz)]
