@@ -21,15 +21,16 @@ def replay_differences(folder: Path) -> list[str]:
     except InputError as error:
         return [str(error)]
     box = read_status(folder)
-    on_box, on_desk = ({each.reason for each in status.findings} for status in (box, here))
+    on_box, on_desk = ({each.key: each.reason for each in status.findings} for status in (box, here))
     states = (
         ("condition", box.condition.value, here.condition.value),
         ("verdict", box.verdict, here.verdict),
     )
     return [
         *(f"the {what} is {now}, not {was}" for what, was, now in states if was != now),
-        *(f"only the box says: {reason}" for reason in sorted(on_box - on_desk)),
-        *(f"the replay also confirms: {reason}" for reason in sorted(on_desk - on_box)),
+        *(f"only the box says: {reason}" for key, reason in on_box.items() if key not in on_desk),
+        *(f"{was!r} reads {on_desk[key]!r}" for key, was in on_box.items() if on_desk.get(key, was) != was),
+        *(f"the replay also confirms: {reason}" for key, reason in on_desk.items() if key not in on_box),
     ]
 
 

@@ -35,7 +35,8 @@ def test_a_pulled_alarm_replays_to_the_same_verdict_and_reasons(box, gearwatch, 
         source = replace(SOURCE, fault="crack", fault_after_s=3, pace=50, duration_s=36)
         box.install(crack_model.read_bytes(), source=source, baseline=BaselineSettings("off"))
     else:
-        source = replace(SOURCE, fault="crack", fault_after_s=70, pace=50, duration_s=103)
+        # A worse crack also shows on the slow shaft, whose figures replay only nearly.
+        source = replace(SOURCE, fault="crack", severity=0.6, fault_after_s=70, pace=50, duration_s=103)
         box.install(source=source, baseline=BaselineSettings("bench"))
     assert box.start().process.wait(120) == 0
     alarm = next(each for each in box.statuses() if each["condition"] == "ALARM")
