@@ -61,7 +61,7 @@ class Registers:
             data = (bits >> address & (1 << count) - 1).to_bytes((count + 7) // 8, "little")
         else:
             data = bytes(image[2 * address : 2 * (address + count)])
-        return bytes([unit, function, len(data)]) + data
+        return bytes([unit, function, len(data), *data])
 
     def _hold_indices(self, status: Status, now_s: float) -> dict[str, float]:
         """A slow shaft's parts are judged once in many captures, and a poll would seldom meet that one."""

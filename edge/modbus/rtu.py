@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from pymodbus.framer import FramerRTU
+from pymodbus.framer import FramerRTU  # type: ignore[attr-defined]  # 3.16 has it only here.
 
 from edge.config import ModbusLink
 from edge.modbus.line import open_line
