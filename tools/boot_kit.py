@@ -121,7 +121,7 @@ def install_newer_kit(board: Board, site: Path, hook: str) -> None:
         board.wait_for_log(_ENDED)
         check(
             "a newer kit keeps the alarm and its history",
-            alarm_is_shown(board) and "crack" in board.ask("events"),
+            alarm_is_shown(board) and "crack" in board.ask("events json"),
         )
     click.echo(result := board.on_card("stick/" * by_hand + RESULT_NAME).strip())
     check("its self-test misses the sound card", re.search("FAIL  sensors: .*accelerometer", result))
