@@ -85,6 +85,6 @@ def _write(path: Path, package: "Package", warnings: list[str], as_json: bool) -
     for warning in warnings:
         say(f"Warning: {warning}.")
     whom = f"box {header.box}" if header.box else f"every box that watches {header.machine!r}"
-    say(f"Wrote update {header.sequence} for {whom}. On the box, run: gearwatch update {path.name}")
+    say(f"Wrote update {header.sequence} for {whom}. On the box, run: sudo gearwatch update {path.name}")
     if as_json:
         click.echo(json.dumps({"file": str(path), "sequence": header.sequence, "warnings": warnings}))
