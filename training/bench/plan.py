@@ -153,7 +153,8 @@ class Settings(Table, frozen=True, kw_only=True):
     speeds_hz: Annotated[tuple[Speed, ...], msgspec.Meta(max_length=100)] = ()
     loads_nm: Annotated[tuple[NotNegative, ...], msgspec.Meta(max_length=100)] = ()
     ramps: Annotated[tuple[Ramp, ...], msgspec.Meta(max_length=100)] = ()
-    mountings: Few = 2
+    mountings: Few = 3
+    """The fewest from which training learns how far a healthy gearbox moves when it is assembled anew."""
     repeats: Few = 2
     seconds: Seconds = 10
     retakes: Annotated[int, msgspec.Meta(ge=0, le=20)] = 3
@@ -167,8 +168,6 @@ class Settings(Table, frozen=True, kw_only=True):
     format_version: Count = FORMAT_VERSION
 
     def __post_init__(self) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise ValueError(f"`format_version` {self.format_version} needs a newer gearwatch")
         if bool(self.speeds_hz) != bool(self.loads_nm) or not (self.speeds_hz or self.ramps):
             raise ValueError("give both `speeds_hz` and `loads_nm`, or only `ramps`")
         if any(ramp.steady for ramp in self.ramps):
