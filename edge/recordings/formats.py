@@ -39,6 +39,9 @@ def open_raw(path: Path, names: Sequence[str] = ()) -> RawFile:
             raise InputError("no such file. Check the path.")
         if not path.is_file():
             raise InputError("a folder, pipe or device. Give a file.")
+        # As a zip from Windows leaves them. Neither libsndfile nor JSON takes such a name.
+        if any("\udc80" <= char <= "\udcff" for char in str(path)):
+            raise InputError("its path has letters in another encoding than this system's. Rename it.")
         if not is_recording(path):
             raise InputError(f"not a kind of recording that can be read. Use one of {', '.join(SUFFIXES)}.")
         raw = _open(path, names) if path.stat().st_size else None

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -18,6 +19,12 @@ from edge.recordings.audio import write_audio
 
 def inspect(*arguments):
     return CliRunner().invoke(main, ["inspect", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_a_name_in_a_windows_code_page_is_refused(tmp_path):
+    path = tmp_path / os.fsdecode(b"S\xfcd.csv")
+    path.write_text("fs: 25600\n" + "0.5\n-0.25\n" * 10)
+    assert "another encoding" in inspect(path, "--json").output
 
 
 def by_its_library(path):
