@@ -6,6 +6,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else "?" for char in text)
 
 
+def encodable(name: object) -> str:
+    """A zip from Windows leaves file names that Python cannot decode, and that JSON and SQLite refuse."""
+    return str(name).encode(errors="replace").decode()
+
+
 def spreadsheet_text(text: str) -> str:
     """Text for a CSV cell that a spreadsheet shows, and never runs as a formula."""
     return no_formula(printable(text))

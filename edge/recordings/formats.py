@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from edge.errors import InputError, naming
 from edge.recordings.raw import RawFile, reading
+from edge.text import encodable
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".prn")
 
@@ -34,14 +35,13 @@ def is_recording(path: PurePath) -> bool:
 
 def open_raw(path: Path, names: Sequence[str] = ()) -> RawFile:
     """In a file whose signals differ in length or rate, `names` choose among them."""
+    if (name := encodable(path)) != str(path):
+        raise InputError(f"{name}: its path has letters in another encoding than this system's. Rename it.")
     with naming(path):
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a name that is too long)
             raise InputError("no such file. Check the path.")
         if not path.is_file():
             raise InputError("a folder, pipe or device. Give a file.")
-        # As a zip from Windows leaves them. Neither libsndfile nor JSON takes such a name.
-        if any("\udc80" <= char <= "\udcff" for char in str(path)):
-            raise InputError("its path has letters in another encoding than this system's. Rename it.")
         if not is_recording(path):
             raise InputError(f"not a kind of recording that can be read. Use one of {', '.join(SUFFIXES)}.")
         raw = _open(path, names) if path.stat().st_size else None

@@ -15,7 +15,7 @@ from edge.recordings.finding import Finder, recordings_in
 from edge.recordings.formats import SUFFIXES, is_recording, is_text
 from edge.recordings.raw import reading
 from edge.recordings.recording import Recording, open_recording
-from edge.text import no_formula
+from edge.text import encodable, no_formula
 
 FILE_NAME = "manifest.csv"
 
@@ -80,7 +80,7 @@ def read_entries(
         if path.is_dir() or is_manifest(path):
             entries += read_manifest(path, machine_path, rate_hz)
         else:
-            entries.append(Entry(str(path), path, find_machine(path, machine_path), rate_hz=rate_hz))
+            entries.append(Entry(encodable(path), path, find_machine(path, machine_path), rate_hz=rate_hz))
     return entries
 
 
@@ -150,7 +150,7 @@ def _folder_entries(folder: Path, machine_path: Path | None) -> list[Entry]:
     entries = []
     for path in recordings_in(folder):
         if not is_manifest(path):
-            relative = path.relative_to(folder)
+            relative = Path(encodable(path.relative_to(folder)))
             cells = {"file": relative.as_posix(), "label": relative.parts[0] if relative.parts[1:] else ""}
             entries.append(
                 Entry(cells["file"], path, machine_in(path.parent), cells["label"] or None, cells=cells)

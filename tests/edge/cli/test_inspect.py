@@ -25,6 +25,11 @@ def test_a_name_in_a_windows_code_page_is_refused(tmp_path):
     path = tmp_path / os.fsdecode(b"S\xfcd.csv")
     path.write_text("fs: 25600\n" + "0.5\n-0.25\n" * 10)
     assert "another encoding" in inspect(path, "--json").output
+    replay = CliRunner().invoke(
+        main, ["monitor", "--replay", str(tmp_path), "--json"], catch_exceptions=False
+    )
+    assert json.loads(replay.stdout)["file"] == "S?d.csv"
+    assert "another encoding" in replay.stderr
 
 
 def by_its_library(path):
