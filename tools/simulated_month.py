@@ -1,6 +1,6 @@
 """Healthy weeks on the simulator and then a slow fault, through the monitor with its default settings.
 
-python tools/simulated_month.py [MONTHS]
+python tools/simulated_month.py [FIRST_SEED LAST_SEED]
 """
 
 import sys
@@ -93,7 +93,8 @@ def statuses(story: Story) -> Iterator[tuple[float, Status]]:
 
 
 def main() -> None:
-    for seed in range(int(sys.argv[1]) if sys.argv[1:] else 12):
+    first, last = map(int, sys.argv[1:] or (0, 11))
+    for seed in range(first, last + 1):
         story = Story(seed, FAULTS[seed % len(FAULTS)])
         first_days: dict[Condition, float] = {}
         for day, status in statuses(story):

@@ -33,13 +33,20 @@ class Kind:
     """Joins the floors as the baseline ages. A healthy turbine moves by 2 dB from one day to another."""
 
 
+_LEVEL_DRIFT_DB = 6.0
+"""Three times the usual 2 dB, for the worst day in a thousand."""
+
 SPECTRUM = Kind("spectrum", (1.0,), 0.35, drift_db=(2.0,))
 # Load alone can double a level. The last value is the whole level turned over, for a sensor that came off.
-LEVEL = Kind("level", (8.0,) * (BANDS + 2) + (20.0,), 0.5, drift_db=(4.0,))
+LEVEL = Kind("level", (8.0,) * (BANDS + 2) + (20.0,), 0.5, drift_db=(_LEVEL_DRIFT_DB,))
 IMPACTS = Kind("impacts", (8.0,) * BANDS + (10.0,) * BANDS, 1.5)
 # FM4 from 3 to 5, and M6A from 15 to 60. The others follow the mesh tone or the level, and so the load.
 GEARS = Kind(
-    "gears", (4.4, 12.0, 4 * 8.0, 10.0, 10.0, 2 * 10.0), 1.0, slice(0, 2), (0, 0, 4 * 4.0, 0, 0, 2 * 4.0)
+    "gears",
+    (4.4, 12.0, 4 * 8.0, 10.0, 10.0, 2 * 10.0),
+    1.0,
+    slice(0, 2),
+    (0, 0, 4 * _LEVEL_DRIFT_DB, 0, 0, 2 * _LEVEL_DRIFT_DB),
 )
 BEARING = Kind("bearing", (6.0,), 1.2, slice(None))
 

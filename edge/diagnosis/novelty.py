@@ -90,8 +90,10 @@ class Memory:
         ratios = point.speed_hz / self._speeds_hz[label]
         offsets = np.nan_to_num(np.abs(ratios - 1), nan=np.inf)
         nominal = any(each.speed_hz == point.speed_hz for each in self._info.points)
-        if nominal or not _SAME_SPEED < offsets.min() <= SPEED_TOLERANCE:
+        if nominal or not _SAME_SPEED < offsets.min() < np.inf:
             return False
+        if offsets.min() > SPEED_TOLERANCE:
+            return True  # Near a stated speed, but not near the one that was measured.
         for row in np.flatnonzero(offsets <= offsets.min() + _SAME_SPEED):
             reference = self._references[label][row]
             channels = reference.reshape(len(self._info.channels), -1)

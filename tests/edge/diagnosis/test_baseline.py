@@ -66,7 +66,7 @@ def test_the_threshold_follows_the_spread_between_days():
         drifting.run(4, step_s=DAY_S / 4, gain=10 ** (gain_db / 20))
     for run, level in ((steady, Level.WARNING), (drifting, Level.OK)):
         run.baseline.freeze()
-        assert worst(run.step(gain=4.5)).level is level
+        assert worst(run.step(gain=5.5)).level is level
     assert worst(drifting.step(gain=15)).level is Level.WARNING
 
 

@@ -215,6 +215,12 @@ def test_a_slightly_other_speed_does_not_pass_for_a_gearbox_that_looks_wrong(mod
     assert (verdict.healthy, verdict.trained_point) == (False, True)
 
 
+@pytest.mark.parametrize("speed_hz", [28.82, 31.22, 31.24])
+def test_a_speed_at_the_edge_of_the_trained_one_raises_no_warning(model, speed_hz):
+    verdict = model.judge(capture_of(speed_hz=speed_hz), OperatingPoint(speed_hz, 1.0))
+    assert (verdict.label, verdict.trained_point) == ("unknown", False)
+
+
 def test_a_model_of_several_assemblies_accepts_another_but_no_unfamiliar_fault(model, tmp_path):
     assert model.judge(capture_of(mounting=9), POINT).label == "unknown"
     plan = Plan(states=("healthy", "outer-race"), speeds_hz=(30,), loads=(1,), mountings=4, repeats=1)
