@@ -49,6 +49,14 @@ def run_batch(
             return
 
 
+def run_all(work: Work[R], entries: Sequence[Entry]) -> Iterator[R]:
+    """For work that needs every file: the first error ends it."""
+    for result in run_batch(work, entries):
+        if isinstance(result, InputError):
+            raise result
+        yield result
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -95,6 +95,12 @@ def doubts(dataset: Dataset) -> list[str]:
             )
     if not any(map(is_healthy, dataset.labels)):
         warnings.append("no label is `healthy` or `normal`, so the model can never call a capture healthy.")
+    healthy = [example.entry for example in dataset.examples if is_healthy(example.entry.label or "")]
+    if len({entry.cells.get("mounting") for entry in healthy}) == 2 and not dataset.simulated:
+        warnings.append(
+            "the healthy gearbox was recorded in two mountings, so a third will probably be `unknown`. "
+            "Record three or more if it will be taken apart again."
+        )
     return warnings
 
 

@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from edge.arrays import Float32, Indices
+from edge.batch import run_all
 from edge.capture import Wiring
 from edge.diagnosis.evidence import OperatingPoint
 from edge.diagnosis.labels import UNKNOWN, is_healthy, parts_of
@@ -121,9 +122,8 @@ def read_dataset(
     """`known_labels` come first among the labels, and keep their spelling."""
     labels, numbers = number_labels(entries, known_labels)
     examples = []
-    for entry in entries:
-        with naming(entry.path):
-            examples.append(_read_example(entry, layout))
+    for example in run_all(partial(_read_example, layout), entries):
+        examples.append(example)
         progress(len(examples) / len(entries))
     return Dataset(layout, labels, tuple(examples), numbers)
 
@@ -161,7 +161,12 @@ def _checked_label(entry: Entry) -> str:
     return entry.label
 
 
-def _read_example(entry: Entry, layout: Layout) -> Example:
+def _read_example(layout: Layout, entry: Entry) -> Example:
+    with naming(entry.path):
+        return _example(entry, layout)
+
+
+def _example(entry: Entry, layout: Layout) -> Example:
     recording = entry.open()
     least_frames = max(layout.front_end.least_frames, layout.signature.least_frames)
     tachometer = recording.wiring.machine.tachometer

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.batch import run_all
+from edge.capture import Wiring
 from edge.diagnosis.model import parse_model
 from edge.diagnosis.model_file import Scores
 from edge.diagnosis.recordings import fitted_entry
@@ -43,13 +45,17 @@ def _ignore(_warning: str) -> None:
     pass
 
 
+def _wiring_of(entry: Entry) -> Wiring:
+    return entry.open().wiring
+
+
 def prepare(
     entries: Sequence[Entry], options: Options, progress: Progress = SILENT, warn: Warn = _ignore
 ) -> Dataset:
     """The recipe's data set at the recordings' lowest rate. Refuses data that supports no model."""
     labels, numbers = number_labels(entries)
     data_checks.check_labels(labels)
-    wirings = [entry.open().wiring for entry in entries]
+    wirings = list(run_all(_wiring_of, entries))
     rates_hz = [wiring.rate_hz for wiring in wirings]
     data_checks.check_rates(labels, numbers, rates_hz)
     channels = tuple(dict.fromkeys(options.channels or max((wiring.channels for wiring in wirings), key=len)))

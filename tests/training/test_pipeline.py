@@ -56,6 +56,7 @@ def test_data_that_cannot_support_a_model_is_refused(entries_of, rows, words):
     [
         (pairs("healthy", speed_hz=30) + pairs("crack", speed_hz=25), "labels coincide with speeds"),
         (pairs("healthy", load="low") + pairs("crack", load="high"), "labels coincide with loads"),
+        ([{**row, "mounting": n % 2} for n, row in enumerate(TWO)], "a third will probably be `unknown`"),
         (pairs("crack", "pitting"), "never call a capture healthy"),
         ([*TWO, {**TWO[0], "frames": frames_of("healthy", seed=0)}], "4.wav has the same samples as 0.wav"),
         (pairs("healthy", speed_hz=30) + pairs("crack", speed_hz=29.6), None),
