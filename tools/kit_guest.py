@@ -39,6 +39,7 @@ FILES = {
     "[Service]\nRestart=always\n"
     "ExecStart=/bin/sh -c 'journalctl -b -f -n all -o short-monotonic >/dev/hvc0'\n",
 }
+ALTERNATIVES = {"awk": "mawk", "nc": "nc.openbsd", "which": "which.debianutils"}
 MASKED = ("serial-getty@hvc0", "getty@tty1", "getty-static", "systemd-firstboot", "systemd-hwdb-update")
 
 
@@ -121,8 +122,12 @@ def _configure(root: Path) -> None:
         shutil.copy(root / f"usr/share/base-passwd/{name}.master", root / "etc" / name)
     for name in ("boot/firmware", "opt", "usr/local/bin", "etc/systemd/system/sysinit.target.wants"):
         (root / name).mkdir(parents=True, exist_ok=True)
-    if (root / "usr/bin/mawk").exists():
-        (root / "usr/bin/awk").symlink_to("mawk")
+    for name, program in ALTERNATIVES.items():
+        if (root / "usr/bin" / program).exists():
+            (root / "usr/bin" / name).symlink_to(program)
+    # cloud-init does not start without them.
+    if certificates := sorted(root.glob("usr/share/ca-certificates/*/*.crt")):
+        (root / "etc/ssl/certs/ca-certificates.crt").write_bytes(b"".join(map(Path.read_bytes, certificates)))
     for name, text in FILES.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
