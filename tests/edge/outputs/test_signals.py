@@ -51,24 +51,25 @@ def on_flag_line(status):
 
 def read_modbus(status, function, address, count):
     registers = Registers(RegisterMap((), FAULTS), status, 0.0)
-    return registers.reply(struct.pack(">BBHH", 1, function, address, count), 0.0)
+    return registers.reply(struct.pack(">BBHH", 1, function, address, count), 0.0)[3:]
 
 
 def on_modbus_registers(status):
-    flags, faults = read_modbus(status, 4, 4, 2).registers
+    flags, faults = struct.unpack(">HH", read_modbus(status, 4, 4, 2))
     return {name: bool(flags >> bit & 1) for bit, name in enumerate(SIGNAL_NAMES)} | {
         "faults.tooth": bool(faults & 2)
     }
 
 
 def on_modbus_bits(status):
-    bits = read_modbus(status, 2, 0, 18).bits
+    bits = [bool(byte >> bit & 1) for byte in read_modbus(status, 2, 0, 18) for bit in range(8)]
     return dict(zip(SIGNAL_NAMES, bits, strict=False)) | {"faults.tooth": bits[17]}
 
 
 def on_bridge(status):
     relays = (Relay.OK, Relay.WARNING, Relay.ALARM, Relay.COVERED, Relay.FIRST_FAULT)
-    on = bridge.flags_of(status, ("tooth",)).relays
+    flags = bridge.flags_of(status, ("tooth",))
+    on = flags.relays | flags.forced
     return {
         name: bool(on & relay) for name, relay in zip((*SIGNAL_NAMES, "faults.tooth"), relays, strict=True)
     }
