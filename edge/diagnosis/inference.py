@@ -1,5 +1,6 @@
 """The int8 network, run by LiteRT."""
 
+import warnings
 from importlib.util import find_spec
 from typing import Any
 
@@ -7,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.arrays import Float32
+
+# JetPack 6 has no other Python, so its users can do nothing about this.
+warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10", FutureWarning)
 
 if find_spec("tflite_runtime") and not find_spec("ai_edge_litert"):
     # LiteRT's former name, and the only build for 32-bit ARM.

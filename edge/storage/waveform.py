@@ -80,14 +80,15 @@ class RecentCaptures:
     ) -> Waveform:
         last, status = self._stretch[-1]
         wiring = last.wiring
-        found = [run for each in status.findings for run in self._against.get((each.key, each.level), ())]
-        runs = [run for run in (self._sound, *found, ((last, status),)) if run and run[0][0].wiring == wiring]
+        found = [self._against.get((each.key, each.level), ()) for each in status.findings]
+        # Each thing's own last reading must be the last that the replay makes of it. So the slowest thing
+        # goes first, and its readings stay in order of time, though they can differ in length.
+        ranked = [(-max(map(len, each)), run) for each in (*found, [((last, status),)]) for run in each]
+        ranked.sort(key=lambda each: (each[0], each[1][-1][1].captures))
+        suspect = {(run[0][1].captures, len(run)): run for _, run in ranked}
+        runs = [run for run in (self._sound, *suspect.values()) if run and run[0][0].wiring == wiring]
         kept = {each[1].captures: each for run in runs for each in run}
         numbers = sorted(kept)
-        # Each thing's own last reading must be the last that the replay makes of it: long runs go first.
-        spans = sorted(
-            {(run is not self._sound, -len(run), numbers.index(run[0][1].captures)) for run in runs}
-        )
         columns = wiring.columns + (() if wiring.tachometer_column is None else (wiring.tachometer_column,))
         context = WaveformContext(
             wiring.explicit_machine(),
@@ -96,7 +97,7 @@ class RecentCaptures:
             judging,
             accepted,
             tuple(kept[number][1] for number in numbers),
-            tuple((first, -length) for _, length, first in spans),
+            tuple((numbers.index(run[0][1].captures), len(run)) for run in runs),
         )
         return Waveform(level, context, tuple(_to_bytes(kept[n][0]) for n in numbers), model, baseline)
 

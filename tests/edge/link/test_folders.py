@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from contextlib import closing
 
 import numpy as np
@@ -19,6 +20,7 @@ from training.deploy.replay_check import replay_differences
 from training.simulator.rig import Rig
 
 SLOW = "baseline/input/input bearing"
+SLOW_GEAR = "baseline/input/output shaft gear"
 
 
 def stored(state):
@@ -96,3 +98,24 @@ def test_a_slow_shafts_reading_is_made_again(slow_alarm, gearwatch):
 
 def test_a_slow_shafts_alarm_replays(slow_alarm):
     assert [each for each in replay_differences(slow_alarm) if "also confirms" not in each] == []
+
+
+@pytest.mark.parametrize("seed", [4, 99])
+def test_a_slow_gears_finding_replays_with_nearly_the_same_figures(gearwatch, tmp_path, monkeypatch, seed):
+    """At 30 Hz the output shaft makes its turns in two captures or three."""
+    monkeypatch.setattr(watch, "_WAVEFORM_EVERY_S", dict.fromkeys(Level, 0))
+    live_through(
+        tmp_path / "state", Rig(seed=seed, severity=1.0), [("healthy", 50), ("crack", 40)], learn=True
+    )
+    waveform = next(
+        each
+        for each in stored(tmp_path / "state")
+        if SLOW_GEAR in [found.key for found in each.context.statuses[-1].findings]
+    )
+    add_waveform(folder := tmp_path / "out/one", waveform)
+    lines = gearwatch("monitor", "--replay", folder / "manifest.csv", "--json").stdout.splitlines()
+    replayed = {each["key"]: each for each in json.loads(lines[-1])["findings"]}
+    for each in read_status(folder).findings:
+        was, now = (re.split(r"(\d+\.?\d*)", text) for text in (each.reason, replayed[each.key]["reason"]))
+        assert (now[::2], replayed[each.key]["fault"]) == (was[::2], each.fault)
+        assert list(map(float, now[1::2])) == pytest.approx(list(map(float, was[1::2])), rel=0.03)

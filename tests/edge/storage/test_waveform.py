@@ -52,3 +52,8 @@ def test_memory_is_bounded_however_slow_the_shaft(count):
     runs, held = watched(every(count, 160), frames)
     assert held * 4 * frames <= MOST_BYTES
     assert runs[-1] == [159]
+
+
+def test_readings_of_unequal_length_stay_in_order():
+    healths = [{FAST: 0.0} | ({SLOW: 2.0} if n in (2, 5, 7, 10, 13) else {}) for n in range(14)]
+    assert watched(healths)[0] == [[1], [6, 7], [8, 9, 10], [11, 12, 13], [13]]

@@ -3,11 +3,11 @@
 import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from pymodbus import ModbusException, ModbusPdu
+from pymodbus import ModbusException
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 from pymodbus.exceptions import ConnectionException
-from pymodbus.pdu import PDUexception
 
 from edge.config import Register
 from training.bench.drivers.driver import Reading
@@ -127,13 +127,14 @@ class ModbusDrive:
         else:
             self._ask(address, lambda unit: self._client.write_register(address, words[0], device_id=unit))
 
-    def _ask(self, address: int, request: Callable[[int], ModbusPdu]) -> ModbusPdu:
+    def _ask(self, address: int, request: Callable[[int], Any]) -> Any:
+        """The reply's class differs between releases of pymodbus."""
         try:
             answer = request(self._settings.unit)
         except (ModbusException, OSError) as error:
             self._client.close()
             cause = "cannot be reached" if isinstance(error, ConnectionException) else "does not answer"
             raise Trip(f"the drive on {self._settings.port or self._settings.host} {cause}") from error
-        if isinstance(answer, PDUexception):
+        if answer.isError():
             raise Trip(f"the drive refuses register {address} (Modbus exception {answer.exception_code})")
         return answer

@@ -4,12 +4,15 @@ import ast
 import subprocess
 
 import arm_root
+import pytest
 from needs import ROOT, need_programs
 
 from edge.recordings.audio import write_audio
 from training.deploy.kit.box.manifest import read_manifest
 from training.deploy.kit.box.slot import unpack_wheel
 from training.deploy.kit.kernels import FLAGS
+from training.deploy.kit.targets import TARGETS
+from training.deploy.kit.wheels import fetch_dependencies
 from training.simulator.rig import Rig
 
 
@@ -42,6 +45,13 @@ def test_a_kit_diagnoses_on_arm_with_nothing_but_its_own_wheels(gearwatch, site,
     )
     assert "neon path matches" in said.lower()
     assert '"verdict":"crack"' in said.replace(" ", "")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_target_has_wheels_for_its_own_python(target):
+    numpy = next(name for name in fetch_dependencies(TARGETS[target]) if name.startswith("numpy-"))
+    assert f"-cp{TARGETS[target].python.replace('.', '')}-" in numpy
+    assert "aarch64" in numpy
 
 
 def test_the_kernels_get_the_same_flags_as_in_a_native_build():
