@@ -234,7 +234,7 @@ def _gear_words(gears: GearIndicators, row: int, number: int, healthy_db: Float6
     peaked = number < 2 or gears.fm4[row] >= healthy[0] * 10 ** (GEARS.floors_db[0] / 20)
     if peaked and gears.impact(row).repeats:
         return Remark(f"an impact once a turn, {words}", "tooth")
-    return Remark(words)
+    return Remark(words if gears.is_in_step(row) else f"{words}; it may come from another part")
 
 
 def _line_words(

@@ -146,6 +146,10 @@ class GearIndicators:
             restored_g = difference_g + np.fft.irfft(orders * removed, points)
         return restored_g
 
+    def is_in_step(self, row: int) -> bool:
+        """Whether the residual is this shaft's own, and not what the average has left of something else."""
+        return bool(np.mean(self.average.doubt_g(row) ** 2) < _REPEAT_DOUBT**2 * self.residual_m2[row])
+
     def na4_star(self, healthy_residual_m2: Float64) -> Float64:
         return self.residual_m4 / np.maximum(healthy_residual_m2**2, _TINY**2)
 

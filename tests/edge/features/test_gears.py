@@ -123,3 +123,12 @@ def test_on_the_simulator_the_indicators_match_a_plain_average():
     assert gears.sideband_ratio[0] == pytest.approx(
         np.abs(orders[13:26]).sum() / abs(orders[19]) - 1, rel=0.02
     )
+
+
+def test_what_the_average_leaves_of_another_shaft_is_not_in_step():
+    turns = wandering_turns(4)
+    hiss = 0.05 * noise(0, 5, RATE_HZ)[: len(turns)]
+    for order, in_step in ((30, True), (30.37, False)):
+        samples = tones(turns, {TEETH: 1.0, order: 0.5}) + hiss
+        (shaft,) = readings_of(samples[:-1], turns)
+        assert shaft.gears.is_in_step(0) is in_step
