@@ -8,13 +8,13 @@ from edge.capture import Capture, Wiring
 from edge.condition import QuietCondition
 from edge.config import Judging, check_against
 from edge.diagnosis.alarm import Alarms, Finding, Step
-from edge.diagnosis.baseline import BaselineResult
-from edge.diagnosis.baseline_judge import BaselineJudge
+from edge.diagnosis.baseline.baseline import BaselineResult
+from edge.diagnosis.baseline.judge import BaselineJudge
 from edge.diagnosis.evidence import Evidence, Level
 from edge.diagnosis.limits import limit_evidence
 from edge.diagnosis.memory import LastRun, Memory
-from edge.diagnosis.model_judge import ModelJudge, ModelResult
 from edge.diagnosis.motion import Motion, Reported
+from edge.diagnosis.network.judge import ModelJudge, ModelResult
 from edge.diagnosis.observation import Observation, Observer
 from edge.features.levels import OverallLevels, overall_levels
 from edge.status import ChannelStatus, Concern, Condition, Instrument, Moment, Status

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from edge.capture import Capture
 from edge.config import Judging
-from edge.diagnosis.baseline import UNTIL_FROZEN
-from edge.diagnosis.baseline_judge import POLICIES
-from edge.diagnosis.model_judge import ModelJudge
+from edge.diagnosis.baseline.baseline import UNTIL_FROZEN
+from edge.diagnosis.baseline.judge import POLICIES
 from edge.diagnosis.motion import Reported
+from edge.diagnosis.network.judge import ModelJudge
 from edge.errors import InputError, naming
 from edge.recordings.manifest import Entry
 from edge.status import Concern, Instrument, Moment, Status

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.diagnosis.model import parse_model
+from edge.diagnosis.network.model import parse_model
 from edge.errors import InputError
 from edge.features.spectra import mean_power_spectrum
 from edge.features.time_entropy import sample_entropy

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from edge.config import BridgeSettings, Config, check_against
 from edge.console.server import Console
 from edge.daemon import Daemon
-from edge.diagnosis import baseline_judge
+from edge.diagnosis.baseline.judge import POLICIES
 from edge.diagnosis.memory import Memory
-from edge.diagnosis.model_judge import ModelJudge, checked_faults
+from edge.diagnosis.network.judge import ModelJudge, checked_faults
 from edge.machine import read_machine
 from edge.monitor import Monitor
 from edge.outputs.fan_out import FanOut
@@ -48,7 +48,7 @@ def start(config: Config, viewers: Sequence[Output] = ()) -> Iterator[Daemon]:
                     config.modbus, machine.channel_names, faults, outputs.status, part_names(machine)
                 )
             )
-        policy = baseline_judge.POLICIES.get(config.baseline.learn)
+        policy = POLICIES.get(config.baseline.learn)
         watch = stack.enter_context(closing(Watch(store, config, model, policy, live=True)))
         daemon = Daemon(config, machine, sampler, watch, outputs)
         if config.controller:

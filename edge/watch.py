@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from edge.capture import Capture
 from edge.config import Judging
-from edge.diagnosis.baseline import Policy
-from edge.diagnosis.baseline_judge import BaselineJudge
+from edge.diagnosis.baseline.baseline import Policy
+from edge.diagnosis.baseline.judge import BaselineJudge
 from edge.diagnosis.evidence import Level
-from edge.diagnosis.model_judge import ModelJudge
 from edge.diagnosis.motion import Reported
+from edge.diagnosis.network.judge import ModelJudge
 from edge.errors import InputError
 from edge.monitor import Monitor
 from edge.status import Concern, Event, Instrument, Moment, Status

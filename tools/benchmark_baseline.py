@@ -19,7 +19,7 @@ from timing import best_cpu_s
 
 from edge.arrays import Float32
 from edge.capture import Capture, Wiring
-from edge.diagnosis.baseline import BENCH, Baseline
+from edge.diagnosis.baseline.baseline import BENCH, Baseline
 from edge.diagnosis.evidence import OperatingPoint
 from edge.features.envelope import bands_hz
 from edge.features.indicators import Indicators

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from edge.diagnosis.labels import UNKNOWN, is_healthy
+from edge.diagnosis.network.labels import UNKNOWN, is_healthy
 from edge.recordings.manifest import read_manifest
 from training.dataset import Dataset
 from training.evaluation.results import Evaluation, score_fold

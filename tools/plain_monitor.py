@@ -16,7 +16,7 @@ import soundfile
 from ai_edge_litert.interpreter import Interpreter
 
 from edge.arrays import Float32, Float64
-from edge.diagnosis.model_file import read_info
+from edge.diagnosis.network.model_file import read_info
 
 
 def features(window: Float64) -> list[float]:

@@ -2,7 +2,7 @@
 
 python3 tools/run.py demo        any gearwatch command, with its arguments
 python3 tools/run.py test        pytest, with its arguments
-python3 tools/run.py lint        ruff, mypy and import-linter
+python3 tools/run.py lint        ruff, mypy and import-linter (Python 3.11 or later)
 """
 
 import hashlib

@@ -12,10 +12,10 @@ import numpy as np
 from edge.arrays import Float64
 from edge.capture import Capture
 from edge.config import Judging
-from edge.diagnosis.baseline import LIVE
-from edge.diagnosis.baseline_judge import BaselineJudge
+from edge.diagnosis.baseline.baseline import LIVE
+from edge.diagnosis.baseline.judge import BaselineJudge
+from edge.diagnosis.baseline.spread import DAY_S
 from edge.diagnosis.memory import Memory
-from edge.diagnosis.spread import DAY_S
 from edge.monitor import Monitor
 from edge.status import Condition, Moment, Status
 from training.simulator.rig import Rig

@@ -9,8 +9,8 @@ import numpy as np
 
 from edge.arrays import Indices
 from edge.diagnosis.evidence import OperatingPoint
-from edge.diagnosis.labels import is_healthy
-from edge.diagnosis.novelty import same_point
+from edge.diagnosis.network.labels import is_healthy
+from edge.diagnosis.network.novelty import same_point
 from edge.errors import InputError
 from edge.sampling.resample import RATE_TOLERANCE
 from training.dataset import Dataset

@@ -11,10 +11,10 @@ from edge.arrays import Float32, Indices
 from edge.batch import run_all
 from edge.capture import Wiring
 from edge.diagnosis.evidence import OperatingPoint
-from edge.diagnosis.labels import UNKNOWN, is_healthy, parts_of
-from edge.diagnosis.model import samples_for
-from edge.diagnosis.novelty import Traits, levels_g
-from edge.diagnosis.recordings import sensor_faults
+from edge.diagnosis.network.labels import UNKNOWN, is_healthy, parts_of
+from edge.diagnosis.network.model import samples_for
+from edge.diagnosis.network.novelty import Traits, levels_g
+from edge.diagnosis.network.recordings import sensor_faults
 from edge.errors import InputError, naming
 from edge.features.front_ends import FrontEnd, Pulses, SpectrumShape
 from edge.features.speed import SpeedTracker

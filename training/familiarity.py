@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Float32, Indices
-from edge.diagnosis.labels import is_healthy
-from edge.diagnosis.model_file import Array, Familiarity, Reassembly
-from edge.diagnosis.novelty import distances_db, same_point
+from edge.diagnosis.network.labels import is_healthy
+from edge.diagnosis.network.model_file import Array, Familiarity, Reassembly
+from edge.diagnosis.network.novelty import distances_db, same_point
 from edge.features.front_ends import USABLE_BAND, SpectrumShape
 from training.dataset import Dataset
 

@@ -8,10 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from edge.arrays import Float32, Indices
 from edge.diagnosis.evidence import OperatingPoint
-from edge.diagnosis.inference import Network
-from edge.diagnosis.known_answers import probe
-from edge.diagnosis.labels import is_healthy
-from edge.diagnosis.model_file import Array, KnownAnswers, ModelInfo, Scores, encode_metadata, seal
+from edge.diagnosis.network.inference import Network
+from edge.diagnosis.network.known_answers import probe
+from edge.diagnosis.network.labels import is_healthy
+from edge.diagnosis.network.model_file import Array, KnownAnswers, ModelInfo, Scores, encode_metadata, seal
 from training.data_checks import check_amount
 from training.dataset import Dataset, Layout
 from training.evaluation.splits import groupings

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Float32, Indices
-from edge.diagnosis.model_file import Array, Scaling
+from edge.diagnosis.network.model_file import Array, Scaling
 from edge.features.front_ends import FrontEnd
 from training.evaluation.splits import sample_by_label, split_by_label
 from training.heads.dense import balanced_targets

@@ -7,9 +7,9 @@ import numpy as np
 
 from edge.batch import run_all
 from edge.capture import Wiring
-from edge.diagnosis.model import parse_model
-from edge.diagnosis.model_file import Scores
-from edge.diagnosis.recordings import fitted_entry
+from edge.diagnosis.network.model import parse_model
+from edge.diagnosis.network.model_file import Scores
+from edge.diagnosis.network.recordings import fitted_entry
 from edge.errors import InputError, naming
 from edge.machine import channel_rows
 from edge.recordings.manifest import Entry

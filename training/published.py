@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.diagnosis.labels import is_healthy
+from edge.diagnosis.network.labels import is_healthy
 from edge.errors import InputError, naming
 from edge.recordings.manifest import Entry, read_manifest
 from training.dataset import Dataset, number_labels

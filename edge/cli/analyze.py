@@ -13,7 +13,7 @@ from edge.errors import InputError
 from edge.text import printable
 
 if TYPE_CHECKING:
-    from edge.diagnosis.analysis import Analysis
+    from edge.diagnosis.analysis.survey import Analysis
     from edge.recordings.manifest import Entry
 
 
@@ -51,7 +51,7 @@ def analyze(
     """
     import msgspec
 
-    from edge.diagnosis.analysis_report import Reporter, text_lines
+    from edge.diagnosis.analysis.report import Reporter, text_lines
 
     if speed_hz is not None and math.isnan(speed_hz):
         raise click.BadParameter("it is not a number.", param_hint="--speed-hz")
@@ -82,7 +82,7 @@ def analyze(
 
 
 def _without_sheet(entry: "Entry") -> "tuple[Analysis, bytes]":
-    from edge.diagnosis.analysis import analyze_entry
+    from edge.diagnosis.analysis.survey import analyze_entry
 
     return analyze_entry(entry), b""
 

@@ -11,7 +11,7 @@ from edge.cli.options import FILE, RECORDINGS, json_option, machine_option, rate
 from edge.text import printable
 
 if TYPE_CHECKING:
-    from edge.diagnosis.recordings import Diagnosis
+    from edge.diagnosis.network.recordings import Diagnosis
 
 
 @click.command()
@@ -37,8 +37,8 @@ def diagnose(
     """
     import msgspec
 
-    from edge.diagnosis.model import load_model
-    from edge.diagnosis.recordings import diagnose_with
+    from edge.diagnosis.network.model import load_model
+    from edge.diagnosis.network.recordings import diagnose_with
     from edge.recordings.manifest import read_entries
 
     work = partial(diagnose_with, load_model(model_path).content)
@@ -57,7 +57,7 @@ def diagnose(
 
 
 def _describe(diagnosis: "Diagnosis") -> str:
-    from edge.diagnosis.labels import UNKNOWN
+    from edge.diagnosis.network.labels import UNKNOWN
 
     notes = [
         "" if diagnosis.verdict == UNKNOWN else f"{diagnosis.confidence:.0%}",

@@ -43,11 +43,11 @@ def margin(
 
     It judges synthetic noise with the real monitor, and opens no ADC. With no options it takes four channels.
     """
-    from edge.diagnosis.baseline import BENCH
-    from edge.diagnosis.baseline_judge import BaselineJudge
+    from edge.diagnosis.baseline.baseline import BENCH
+    from edge.diagnosis.baseline.judge import BaselineJudge
     from edge.diagnosis.memory import Memory
-    from edge.diagnosis.model_judge import ModelJudge
     from edge.diagnosis.motion import Reported
+    from edge.diagnosis.network.judge import ModelJudge
     from edge.kernels.dsp import path_in_use
     from edge.monitor import Monitor
     from edge.status import Moment

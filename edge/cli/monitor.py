@@ -157,7 +157,7 @@ def _replay(
     flags: SerialSettings | None,
     as_json: bool,
 ) -> None:
-    from edge.diagnosis.model_judge import ModelJudge
+    from edge.diagnosis.network.judge import ModelJudge
     from edge.link.folders import start_state
     from edge.outputs.fan_out import FanOut
     from edge.outputs.flag_line import FlagPort

@@ -8,7 +8,7 @@ from edge.clock import EARLIEST_TIME_S
 from edge.console.dialogue import Dialogue
 from edge.console.layout import date_text
 from edge.console.words import choose
-from edge.diagnosis.model_judge import checked_faults
+from edge.diagnosis.network.judge import checked_faults
 from edge.errors import InputError
 from edge.outputs.signals import FAULT_PREFIX, SIGNAL_NAMES, line_is_on
 from edge.self_test import self_test

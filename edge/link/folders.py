@@ -10,8 +10,8 @@ from msgspec.structs import asdict, replace
 from edge.arrays import Float32
 from edge.capture import CAPTURE_S
 from edge.config import Config, ReplaySettings
-from edge.diagnosis import learned
 from edge.diagnosis.alarm import CAPTURES_NEEDED, Finding
+from edge.diagnosis.baseline import learned
 from edge.diagnosis.evidence import Level, level_of
 from edge.diagnosis.memory import Memory
 from edge.machine import FILE_NAME, Machine, read_machine, write_machine
@@ -174,8 +174,4 @@ def _extend_manifest(path: Path, rows: list[dict[str, object]]) -> None:
     )
     files = {row["file"] for row in there}
     if rows := there + [row for row in rows if row["file"] not in files]:
-        blank = dict.fromkeys((name for row in rows for name in row), "")
-        draft = path.with_suffix(".new")
-        draft.unlink(missing_ok=True)
-        manifest.write_manifest(draft, [blank | row for row in rows])
-        draft.replace(path)
+        replace_file(path, manifest.manifest_bytes(rows))

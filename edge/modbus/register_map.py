@@ -7,10 +7,10 @@ from binascii import crc_hqx
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
+from edge.diagnosis.baseline.measures import parts as parts_of
 from edge.diagnosis.evidence import WARNING_INDEX
-from edge.diagnosis.labels import UNKNOWN, is_healthy
-from edge.diagnosis.measures import parts as parts_of
-from edge.diagnosis.model_judge import KEY as NETWORK
+from edge.diagnosis.network.judge import KEY as NETWORK
+from edge.diagnosis.network.labels import UNKNOWN, is_healthy
 from edge.machine import Machine
 from edge.outputs.flag_line import flags_of
 from edge.outputs.signals import signals

@@ -7,9 +7,9 @@ from msgspec.structs import asdict
 
 from edge.capture import CAPTURE_S, Wiring
 from edge.config import SimulatorSettings, check_against
-from edge.diagnosis.baseline import Baseline
-from edge.diagnosis.model import parse_model, samples_for
-from edge.diagnosis.model_judge import ModelJudge, checked_faults
+from edge.diagnosis.baseline.baseline import Baseline
+from edge.diagnosis.network.judge import ModelJudge, checked_faults
+from edge.diagnosis.network.model import parse_model, samples_for
 from edge.errors import InputError, naming
 from edge.machine import Channel
 from edge.update.release import MODEL_NAME, SETTINGS_NAME, Release

@@ -7,11 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from edge.config import ChannelLimits, Judging, SpeedSettings
-from edge.diagnosis.baseline import BENCH
-from edge.diagnosis.baseline_judge import BaselineJudge
+from edge.diagnosis.baseline.baseline import BENCH
+from edge.diagnosis.baseline.judge import BaselineJudge
 from edge.diagnosis.memory import Memory
-from edge.diagnosis.model_judge import ModelJudge
 from edge.diagnosis.motion import Reported
+from edge.diagnosis.network.judge import ModelJudge
 from edge.errors import InputError
 from edge.monitor import Monitor
 from edge.outputs.signals import signals

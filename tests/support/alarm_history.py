@@ -6,9 +6,9 @@ import numpy as np
 
 from edge.capture import wire
 from edge.config import Judging
-from edge.diagnosis.baseline import Policy
-from edge.diagnosis.model_judge import ModelJudge
+from edge.diagnosis.baseline.baseline import Policy
 from edge.diagnosis.motion import Reported
+from edge.diagnosis.network.judge import ModelJudge
 from edge.status import Moment
 from edge.storage.store import Store
 from edge.watch import Watch

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from measure_accuracy import count_verdicts, held_out, real, simulated, spectrum_heads
 
-from edge.diagnosis.model import parse_model
+from edge.diagnosis.network.model import parse_model
 from training.fitting import fit_model
 from training.options import Options
 from training.simulator.data_set import Plan

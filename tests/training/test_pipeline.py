@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from small_rig import frames_of, pairs, write_set
 
-from edge.diagnosis.model import parse_model
+from edge.diagnosis.network.model import parse_model
 from edge.errors import InputError
 from edge.recordings.manifest import read_manifest
 from training import pipeline

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from edge.diagnosis.labels import faults_of
+from edge.diagnosis.network.labels import faults_of
 from training.bench.acceptance_report import Report, outcome_text
 from training.bench.errors import Trip
 from training.bench.flag_reader import FlagReader

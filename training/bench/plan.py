@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.config import ModbusLink, SerialSettings, SimulatorSettings, SourceSettings
-from edge.diagnosis.labels import UNKNOWN, is_healthy, parts_of
+from edge.diagnosis.network.labels import UNKNOWN, is_healthy, parts_of
 from edge.errors import InputError
 from edge.machine import Machine, read_machine
 from edge.toml_file import Count, Name, NotNegative, Positive, Table, read_toml

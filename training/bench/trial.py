@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from edge.diagnosis.labels import parts_of
+from edge.diagnosis.network.labels import parts_of
 from edge.outputs.flag_line import Flags
 from edge.status import Condition, Instrument
 from training.bench.flag_reader import Heard

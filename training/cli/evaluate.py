@@ -36,7 +36,7 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score a model on the recordings in MANIFEST, or a recipe on those held out from its training."""
-    from edge.diagnosis.model import load_model
+    from edge.diagnosis.network.model import load_model
     from edge.recordings.manifest import read_manifest
     from training.pipeline import evaluate_model, evaluate_recipe
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from edge.diagnosis.model import load_model
-from edge.diagnosis.model_file import read_info
+from edge.diagnosis.network.model import load_model
+from edge.diagnosis.network.model_file import read_info
 from edge.errors import InputError
 from edge.link.client import Link
 from edge.link.sending import Pushed, Sender, send

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from edge.config import read_config
-from edge.diagnosis.model_judge import ModelJudge
+from edge.diagnosis.network.judge import ModelJudge
 from edge.errors import InputError
 from edge.link.folders import SETTINGS_NAME, read_status, start_state
 from edge.recordings import manifest

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from edge.config import read_config
-from edge.diagnosis.model import load_model
+from edge.diagnosis.network.model import load_model
 from edge.update.checks import check_release
 from edge.update.release import ISSUED_NAME, Release, portable
 

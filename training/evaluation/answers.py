@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import auc, roc_curve
 
 from edge.arrays import Float64, Indices
-from edge.diagnosis.labels import is_healthy
+from edge.diagnosis.network.labels import is_healthy
 from training.dataset import Dataset
 from training.evaluation.results import Evaluation
 from training.evaluation.splits import Fold

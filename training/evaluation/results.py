@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Float32, Indices
-from edge.diagnosis.labels import UNKNOWN
-from edge.diagnosis.model import Model, Verdict, parse_model
-from edge.diagnosis.model_file import Scores
+from edge.diagnosis.network.labels import UNKNOWN
+from edge.diagnosis.network.model import Model, Verdict, parse_model
+from edge.diagnosis.network.model_file import Scores
 from training.dataset import Dataset
 from training.evaluation.splits import Fold
 from training.fitting import Fit

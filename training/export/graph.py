@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike, NDArray
 
-from edge.diagnosis.model_file import METADATA_NAME
+from edge.diagnosis.network.model_file import METADATA_NAME
 from training.export.rounding import round_weights
 from training.ssae.layers import Dense, Floats
 

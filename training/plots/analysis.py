@@ -10,8 +10,8 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from edge.diagnosis.analysis import Analysis, analyze_entry
-from edge.diagnosis.analysis_report import Report, Reporter
+from edge.diagnosis.analysis.report import Report, Reporter
+from edge.diagnosis.analysis.survey import Analysis, analyze_entry
 from edge.recordings.manifest import Entry
 from edge.storage.files import replace_file
 from training.plots.panels import STYLE

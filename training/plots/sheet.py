@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from edge.diagnosis.analysis import Analysis
-from edge.diagnosis.analysis_report import Report, headline
+from edge.diagnosis.analysis.report import Report, headline
+from edge.diagnosis.analysis.survey import Analysis
 from edge.features.bearings import HARMONICS
 from edge.features.envelope import band_words
 from edge.features.gears import MESH_HARMONICS, GearIndicators

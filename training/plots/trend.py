@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 
-from edge.diagnosis.analysis_report import Report
+from edge.diagnosis.analysis.report import Report
 from edge.text import printable
 from training.plots.panels import COLOURS, FAULT_COLOURS, legend, panels, title
 

@@ -4,7 +4,7 @@ import statistics
 import time
 from dataclasses import dataclass, replace
 
-from edge.diagnosis.model import Model
+from edge.diagnosis.network.model import Model
 from edge.errors import InputError
 from training.dataset import Dataset, Example
 from training.evaluation import splits

@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from edge.diagnosis.novelty import describe_point, describe_points
+from edge.diagnosis.network.novelty import describe_point, describe_points
 from edge.storage.files import replace_file, unused_name
 from edge.text import printable
 from training import data_checks

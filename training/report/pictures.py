@@ -7,9 +7,9 @@ from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
 from edge.arrays import Float32
-from edge.diagnosis.labels import is_healthy
-from edge.diagnosis.model import samples_for
-from edge.diagnosis.novelty import same_point
+from edge.diagnosis.network.labels import is_healthy
+from edge.diagnosis.network.model import samples_for
+from edge.diagnosis.network.novelty import same_point
 from edge.features.spectra import mean_power_spectrum
 from training.dataset import Dataset, Example
 from training.evaluation.results import FoldResult

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from edge.diagnosis.labels import UNKNOWN, is_healthy
+from edge.diagnosis.network.labels import UNKNOWN, is_healthy
 from training.evaluation.answers import Contender
 from training.evaluation.results import Evaluation, FoldResult, accuracy
 

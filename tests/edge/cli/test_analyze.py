@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from made_signals import OUTER, RATE_HZ, impacts, machine, noise
 
-from edge.diagnosis.analysis import analyze_entry
+from edge.diagnosis.analysis.survey import analyze_entry
 from edge.machine import Channel, write_machine
 from edge.recordings.manifest import read_entries, write_manifest
 from training.simulator.rig import Rig

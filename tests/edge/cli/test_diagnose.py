@@ -5,8 +5,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from edge.diagnosis.model import load_model
-from edge.diagnosis.recordings import diagnose_entry
+from edge.diagnosis.network.model import load_model
+from edge.diagnosis.network.recordings import diagnose_entry
 from edge.recordings.audio import write_audio
 from edge.recordings.manifest import Entry
 from training.simulator.rig import RATE_HZ, Rig

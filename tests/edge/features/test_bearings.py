@@ -13,7 +13,7 @@ from made_signals import (
 )
 from scipy.signal import butter, hilbert, sosfiltfilt
 
-from edge.diagnosis.findings import shaft_findings
+from edge.diagnosis.analysis.findings import shaft_findings
 from edge.features.envelope import bands_hz
 from edge.features.indicators import Indicators
 from edge.features.line_sources import Defect

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from made_signals import captures_of, machine, noise, wiring_of
 
 from edge.capture import Capture
-from edge.diagnosis.measures import measures, parts
+from edge.diagnosis.baseline.measures import measures, parts
 from edge.features.indicators import Indicators
 from edge.features.rotation import Rotation, nominal_rotation
 from edge.machine import Channel, Gear, Mesh

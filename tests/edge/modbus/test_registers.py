@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from needs import ROOT
 
-from edge.diagnosis.baseline_judge import FAULTS
+from edge.diagnosis.baseline.judge import FAULTS
 from edge.modbus import register_map
 from edge.modbus.register_map import RegisterMap
 from edge.modbus.registers import Registers

@@ -14,7 +14,7 @@ from needs import need
 from edge import clock
 from edge.config import ChannelLimits, Judging
 from edge.diagnosis.alarm import Finding
-from edge.diagnosis.baseline import BENCH
+from edge.diagnosis.baseline.baseline import BENCH
 from edge.diagnosis.evidence import Level
 from edge.diagnosis.memory import Memory
 from edge.diagnosis.motion import Reported

@@ -3,7 +3,7 @@ import json
 import pytest
 from small_rig import pairs, write_set
 
-from edge.diagnosis.model import load_model
+from edge.diagnosis.network.model import load_model
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 from needs import ROOT, need
 from small_rig import pairs, write_set
 
-from edge.diagnosis.model import parse_model
+from edge.diagnosis.network.model import parse_model
 from edge.recordings.manifest import read_manifest
 from training.export.rounding import round_weights
 from training.fitting import fit_model
@@ -19,7 +19,7 @@ from training.pipeline import prepare
 
 IN_OLD_RUNTIME = """
 import sys, numpy, tflite_runtime
-from edge.diagnosis.inference import Network
+from edge.diagnosis.network.inference import Network
 assert tflite_runtime.__version__ == "2.14.0" and "ai_edge_litert" not in sys.modules
 for name in sys.argv[1:]:
     numpy.save(name + ".out", Network(open(name, "rb").read()).run(numpy.load(name + ".npy")))

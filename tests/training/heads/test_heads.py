@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.diagnosis.inference import Network
+from edge.diagnosis.network.inference import Network
 from training.export.graph import UNIT_STEPS, Graph
 from training.heads.dense import fit_elm
 from training.heads.svm import fit_pso_svm, particle_swarm

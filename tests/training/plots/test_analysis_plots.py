@@ -4,8 +4,8 @@ import soundfile
 from made_signals import RATE_HZ, captures_of, noise, wiring_of
 from matplotlib.image import imread
 
-from edge.diagnosis.analysis import analyze_entry
-from edge.diagnosis.analysis_report import Reporter
+from edge.diagnosis.analysis.report import Reporter
+from edge.diagnosis.analysis.survey import analyze_entry
 from edge.features.indicators import Readings
 from edge.machine import plain_machine, write_machine
 from edge.recordings.manifest import read_manifest, write_manifest

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.arrays import Float64
 from edge.capture import CAPTURE_S, Capture, Wiring
-from edge.diagnosis.findings import Finding, shaft_findings, without_leaks
+from edge.diagnosis.analysis.findings import Finding, shaft_findings, without_leaks
 from edge.errors import InputError, naming
 from edge.features.indicators import SHORTEST_CAPTURE_S, Indicators, Readings
 from edge.features.rotation import Rotation, nominal_rotation

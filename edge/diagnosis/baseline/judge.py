@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from edge.capture import Wiring
 from edge.diagnosis.alarm import Step
-from edge.diagnosis.baseline import BENCH, LIVE, Baseline, BaselineResult, Policy
+from edge.diagnosis.baseline.baseline import BENCH, LIVE, Baseline, BaselineResult, Policy
 from edge.diagnosis.observation import Observation
 from edge.features.indicators import Indicators, Readings
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Float64
+from edge.diagnosis.baseline.measures import SPECTRUM, Measure, Remark
+from edge.diagnosis.baseline.spread import DAY_S, Spread
 from edge.diagnosis.evidence import WARNING_INDEX
-from edge.diagnosis.measures import SPECTRUM, Measure, Remark
-from edge.diagnosis.spread import DAY_S, Spread
 
 _FRESH_S = 6 * 3600.0
 _SHAPE_DB_PER_SPEED = 200.0

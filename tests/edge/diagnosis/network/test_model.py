@@ -9,11 +9,11 @@ import soxr
 from msgspec import structs
 from small_rig import pairs, write_set
 
-from edge.diagnosis import model_file
 from edge.diagnosis.evidence import OperatingPoint
-from edge.diagnosis.inference import Network
-from edge.diagnosis.labels import faults_of, is_healthy
-from edge.diagnosis.model import load_model, parse_model
+from edge.diagnosis.network import model_file
+from edge.diagnosis.network.inference import Network
+from edge.diagnosis.network.labels import faults_of, is_healthy
+from edge.diagnosis.network.model import load_model, parse_model
 from edge.errors import InputError
 from edge.features.time_entropy import time_entropy_features, windows_of
 from edge.recordings.manifest import read_manifest
@@ -101,7 +101,7 @@ def test_a_runtime_or_front_end_that_computes_something_else_is_caught(monkeypat
 def test_loading_is_silent_and_needs_nothing_of_the_desktop():
     script = f"""
 import sys, pathlib
-from edge.diagnosis.model import load_model
+from edge.diagnosis.network.model import load_model
 for path in {list(map(str, STORED))}:
     load_model(pathlib.Path(path))
 assert not {{"scipy", "sklearn", "training"}} & sys.modules.keys()

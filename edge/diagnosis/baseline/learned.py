@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from edge.diagnosis.bins import Bin
-from edge.diagnosis.history import Day
-from edge.diagnosis.sensors import Sensor
-from edge.diagnosis.spread import Moments, Spread
+from edge.diagnosis.baseline.bins import Bin
+from edge.diagnosis.baseline.history import Day
+from edge.diagnosis.baseline.sensors import Sensor
+from edge.diagnosis.baseline.spread import Moments, Spread
 from edge.errors import InputError
 
 FORMAT_VERSION = 1

@@ -5,8 +5,8 @@ import hashlib
 import numpy as np
 
 from edge.arrays import Float32
-from edge.diagnosis.inference import Network
-from edge.diagnosis.model_file import ModelInfo
+from edge.diagnosis.network.inference import Network
+from edge.diagnosis.network.model_file import ModelInfo
 from edge.errors import InputError
 from edge.features.front_ends import FrontEnd
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Float64
-from edge.diagnosis.analysis import Analysis, ChannelLevels
-from edge.diagnosis.bins import SPEED_REACH
-from edge.diagnosis.findings import Finding
+from edge.diagnosis.analysis.findings import Finding
+from edge.diagnosis.analysis.survey import Analysis, ChannelLevels
+from edge.diagnosis.baseline.bins import SPEED_REACH
 from edge.features.envelope import bands_hz
 from edge.features.line_sources import defects
 from edge.features.shafts import ShaftReading

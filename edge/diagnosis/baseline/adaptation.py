@@ -4,9 +4,9 @@ What no longer matches is set aside, not deleted: it is valid again once a misty
 """
 
 from edge.capture import Wiring
-from edge.diagnosis.learned import Learned, Track, TrackId
-from edge.diagnosis.measures import Part, parts
-from edge.diagnosis.sensors import Sensor, sensor_of
+from edge.diagnosis.baseline.learned import Learned, Track, TrackId
+from edge.diagnosis.baseline.measures import Part, parts
+from edge.diagnosis.baseline.sensors import Sensor, sensor_of
 
 _SETS_KEPT = 2
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from edge.arrays import Float32
 from edge.diagnosis.evidence import OperatingPoint
-from edge.diagnosis.labels import is_healthy
-from edge.diagnosis.model_file import ModelInfo
+from edge.diagnosis.network.labels import is_healthy
+from edge.diagnosis.network.model_file import ModelInfo
 
 SPEED_TOLERANCE = 0.04
 """A motor's slip moves the speed this far from its nominal value."""

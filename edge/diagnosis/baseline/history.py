@@ -2,7 +2,7 @@
 
 import msgspec
 
-from edge.diagnosis.spread import DAY_S
+from edge.diagnosis.baseline.spread import DAY_S
 
 _DAYS_KEPT = 60
 _RAISED_INDEX = 0.2

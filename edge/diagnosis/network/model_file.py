@@ -64,7 +64,7 @@ class Reassembly(msgspec.Struct, frozen=True):
 
 
 class Familiarity(msgspec.Struct, frozen=True):
-    """What the training captures looked like. See `edge.diagnosis.novelty`."""
+    """What the training captures looked like. See `edge.diagnosis.network.novelty`."""
 
     front_end: SpectrumShape
     """Gives a capture's signature."""

@@ -9,11 +9,11 @@ import numpy as np
 from edge.arrays import Float32, Float64
 from edge.capture import Capture, Wiring
 from edge.diagnosis.evidence import OperatingPoint
-from edge.diagnosis.inference import Network
-from edge.diagnosis.known_answers import check_known_answers
-from edge.diagnosis.labels import UNKNOWN, faults_of, is_healthy, parts_of
-from edge.diagnosis.model_file import ModelInfo, read_info
-from edge.diagnosis.novelty import Memory, Traits, levels_g
+from edge.diagnosis.network.inference import Network
+from edge.diagnosis.network.known_answers import check_known_answers
+from edge.diagnosis.network.labels import UNKNOWN, faults_of, is_healthy, parts_of
+from edge.diagnosis.network.model_file import ModelInfo, read_info
+from edge.diagnosis.network.novelty import Memory, Traits, levels_g
 from edge.errors import InputError, naming
 from edge.features.front_ends import Pulses, TimeEntropy
 from edge.features.time_entropy import WINDOW

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from edge.capture import Capture
 from edge.diagnosis.evidence import OperatingPoint
-from edge.diagnosis.labels import UNKNOWN, is_healthy
-from edge.diagnosis.model import Model, Verdict, parse_model
+from edge.diagnosis.network.labels import UNKNOWN, is_healthy
+from edge.diagnosis.network.model import Model, Verdict, parse_model
 from edge.errors import naming
 from edge.features.sensor_checks import check_channels
 from edge.machine import FILE_NAME, plain_machine

@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass
 
 from edge.capture import Wiring
-from edge.diagnosis.adaptation import adapt
-from edge.diagnosis.bins import LOAD_REACH, Bin, tidy
+from edge.diagnosis.analysis.findings import LEAST_PROMINENCE
+from edge.diagnosis.baseline.adaptation import adapt
+from edge.diagnosis.baseline.bins import LOAD_REACH, Bin, tidy
+from edge.diagnosis.baseline.health import Health, guarded_health, health
+from edge.diagnosis.baseline.history import course, note_index
+from edge.diagnosis.baseline.learned import Learned, Track, decode, encode
+from edge.diagnosis.baseline.measures import BEARING, LEVEL_PART, SPECTRUM_PART, Measure, Part, measures
+from edge.diagnosis.baseline.spread import DAY_S, Spread
 from edge.diagnosis.evidence import CLEAR_INDEX, WARNING_INDEX, Evidence, OperatingPoint
-from edge.diagnosis.findings import LEAST_PROMINENCE
-from edge.diagnosis.health import Health, guarded_health, health
-from edge.diagnosis.history import course, note_index
-from edge.diagnosis.learned import Learned, Track, decode, encode
-from edge.diagnosis.measures import BEARING, LEVEL_PART, SPECTRUM_PART, Measure, Part, measures
-from edge.diagnosis.spread import DAY_S, Spread
 from edge.features.indicators import Readings
 
 MOST_BINS = 96

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from made_signals import Runner, impacts, machine, noise, wiring_of, worst
 
-from edge.diagnosis.baseline import BENCH, LIVE, MOST_BINS, UNTIL_FROZEN, Baseline
+from edge.diagnosis.baseline.baseline import BENCH, LIVE, MOST_BINS, UNTIL_FROZEN, Baseline
+from edge.diagnosis.baseline.spread import DAY_S, day_sigmas
 from edge.diagnosis.evidence import Level
-from edge.diagnosis.spread import DAY_S, day_sigmas
 from edge.machine import Channel, plain_machine
 
 BEARING = "baseline/radial/main bearing"

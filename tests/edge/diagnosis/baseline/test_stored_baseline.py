@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_signals import Runner, machine, wiring_of, worst
 
-from edge.diagnosis.baseline import BENCH, Baseline
+from edge.diagnosis.baseline.baseline import BENCH, Baseline
 from edge.diagnosis.evidence import Level
 from edge.errors import InputError
 from edge.machine import Channel

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from edge.capture import Wiring
 from edge.config import Config
-from edge.diagnosis.baseline_judge import FAULTS
+from edge.diagnosis.baseline.judge import FAULTS
 from edge.diagnosis.evidence import WARNING_INDEX, Evidence
-from edge.diagnosis.labels import UNKNOWN, parts_of
-from edge.diagnosis.model import Model, Verdict, load_model
 from edge.diagnosis.motion import Motion
+from edge.diagnosis.network.labels import UNKNOWN, parts_of
+from edge.diagnosis.network.model import Model, Verdict, load_model
 from edge.diagnosis.observation import Observation
 from edge.errors import InputError
 

@@ -1,0 +1,1 @@
+"""Findings in a recording by itself, for `gearwatch analyze`."""

@@ -1,0 +1,1 @@
+"""The trained model: its file, its int8 inference, and when to believe it."""
