@@ -16,7 +16,7 @@ from edge.errors import InputError
 def console(state: Path, command: tuple[str, ...]) -> None:
     """Talk to the monitor that runs on this box, as over the serial cable.
 
-    With a COMMAND, such as `status json` or `reset`, run that and leave.
+    With a COMMAND, such as `status json` or `reset`, run that and leave, with status 1 if it is refused.
     """
     with socket.socket(socket.AF_UNIX) as connection:
         try:
@@ -25,4 +25,5 @@ def console(state: Path, command: tuple[str, ...]) -> None:
             raise InputError(f"{state}: no access. Use sudo, or join the group gearwatch.") from error
         except OSError as error:
             raise InputError(f"{state}: no monitor runs on this state. Start it, or give --state.") from error
-        relay(connection, " ".join(command))
+        if relay(connection, " ".join(command)):
+            raise SystemExit(1)

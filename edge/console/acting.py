@@ -95,7 +95,10 @@ def selftest(user: Dialogue, _: Sequence[str]) -> None:
         user.on_monitor(lambda watch: watch.set_check(None))
     outcome = "passed" if all(check.passed for check in checks) else "FAILED"
     user.on_monitor(lambda watch: watch.log_act(f"self-test {outcome} {user.terminal.place}"))
-    user.say(*map(str, checks), f"The self-test {outcome}.")
+    user.say(*map(str, checks))
+    if outcome != "passed":
+        raise InputError("the self-test FAILED.")
+    user.say("The self-test passed.")
 
 
 def clock(user: Dialogue, words: Sequence[str]) -> None:

@@ -9,12 +9,14 @@ from contextlib import contextmanager, suppress
 
 PROMPT = "gearwatch> "
 SOCKET_NAME = "console.sock"
+REFUSED = b"\x15"
+"""NAK, which no text can hold. It tells a script that its command was not carried out."""
 
 
-def relay(connection: socket.socket, command: str | None = None) -> None:
-    """With `command`, run that one and return. Otherwise until `exit` or Ctrl-D."""
+def relay(connection: socket.socket, command: str | None = None) -> bool:
+    """With `command`, run that one and return whether it was refused. Otherwise until `exit` or Ctrl-D."""
     prompt = PROMPT.encode()
-    lines = ["unpaged", command] if command and not sys.stdout.isatty() else [command or ""]
+    lines = ["script" + " paged" * sys.stdout.isatty(), command] if command else [""]
     connection.sendall("".join(f"{line}\r" for line in lines).encode())
     with _raw_keyboard():
         threading.Thread(target=_send_keys, args=(connection, bool(command)), daemon=True).start()
@@ -22,17 +24,20 @@ def relay(connection: socket.socket, command: str | None = None) -> None:
             while data := connection.recv(4096):
                 _show(data)
             _show(b"\r\n")
-            return
+            return False
         with connection.makefile("rb") as echo:
             for _ in lines:
                 echo.readline()
             held = ended = b""
+            refused = False
             while not ended and (data := echo.read1()):
                 # The prompt is the end, and no part of the answer.
                 held, ended, _rest = (held + data).partition(prompt)
+                refused, held = refused or REFUSED in held, held.replace(REFUSED, b"")
                 kept = next((n for n in range(len(prompt), 0, -1) if held.endswith(prompt[:n])), 0)
                 _show(held[: len(held) - kept])
                 held = held[len(held) - kept :]
+            return refused
 
 
 def _show(data: bytes) -> None:

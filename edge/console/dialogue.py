@@ -34,7 +34,7 @@ class Dialogue:
     def __init__(self, terminal: Terminal, daemon: Daemon, gate: Gate, closing: Callable[[], bool]) -> None:
         self.terminal, self.daemon = terminal, daemon
         self.gate, self.closing = gate, closing
-        self.paged = True
+        self.paged, self.scripted = True, False
         self._editor = LineEditor()
         self._typed: Iterator[Echo | Key | str] = iter(())
         self._unlocked_until_s = 0.0

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from edge.console import acting, reading
-from edge.console.client import PROMPT
+from edge.console.client import PROMPT, REFUSED
 from edge.console.dialogue import CancelledError, Dialogue, LeftError
 from edge.console.words import choose
 from edge.errors import InputError
@@ -30,8 +30,8 @@ def _exit(_user: Dialogue, _words: Sequence[str]) -> None:
     raise LeftError
 
 
-def _unpaged(user: Dialogue, _: Sequence[str]) -> None:
-    user.paged = False
+def _script(user: Dialogue, words: Sequence[str]) -> None:
+    user.paged, user.scripted = "paged" in words, True
 
 
 def _updates(user: Dialogue, _: Sequence[str]) -> None:
@@ -77,7 +77,7 @@ COMMANDS = {
     "exit": Command(_exit, "", "lock and leave"),
     "help": Command(_help, "", "this list"),
     "link": Command(_link, "", ""),
-    "unpaged": Command(_unpaged, "", ""),
+    "script": Command(_script, "", ""),
 }
 _OTHER_NAMES = {
     "?": "help",
@@ -100,7 +100,13 @@ def converse(user: Dialogue) -> None:
                 name, *words = user.ask(PROMPT, timeout_s=math.inf).lower().split() or ["status"]
                 COMMANDS[_OTHER_NAMES.get(name) or choose(name, COMMANDS, "command")].run(user, words)
             except CancelledError:
-                user.show([""])
+                _refuse(user, "")
             except InputError as error:
                 text = str(error)
-                user.say(text[0].upper() + text[1:])
+                _refuse(user, text[0].upper() + text[1:])
+
+
+def _refuse(user: Dialogue, text: str) -> None:
+    user.say(text) if text else user.show([""])
+    if user.scripted:
+        user.terminal.write(REFUSED)

@@ -20,6 +20,7 @@ from edge.recordings.audio import write_audio
 from edge.replay import SNAPSHOT_EVERY_S
 from edge.status import Condition, Moment, Status
 from edge.storage.export import iso_time
+from edge.storage.files import replace_file
 from edge.storage.latch import write_latch
 from edge.storage.store import BASELINE_NAME, LATCH_NAME
 from edge.storage.waveform import Waveform, WaveformContext

@@ -132,6 +132,12 @@ def test_a_script_gets_the_whole_answer_and_nothing_else(healthy, gearwatch):
     assert "Enter" not in spectra
 
 
+@pytest.mark.parametrize("words", [("statuz",), ("clock", "2030-01-01", "00:00"), ("reset",)])
+def test_a_script_learns_that_its_command_was_refused(healthy, gearwatch, words):
+    refused = gearwatch("console", "--state", healthy.state, *words, input="", fails=True)
+    assert refused.stdout.replace("\n", " ").isprintable()
+
+
 def test_noise_a_stalled_reader_and_a_pulled_cable_disturb_nothing(healthy):
     chance = random.Random(0)
     for _ in range(40):
