@@ -53,7 +53,8 @@ class Daemon:
         self.controller: Controller | None = None
         self._clock = Clock(watch.status.elapsed_s)
         self._pace: float = getattr(config.source, "pace", 1.0)
-        self._requests = queue.SimpleQueue[tuple[Callable[[Watch], Any], Future[Any]]]()
+        # Before Python 3.13, a SimpleQueue that wakes after its timeout waits for ever.
+        self._requests = queue.Queue[tuple[Callable[[Watch], Any], Future[Any]]]()
         self._stopping = False
         self._gap_times_s = deque[float](maxlen=REPEATED_GAPS)
         self._gaps = 0

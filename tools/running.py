@@ -35,7 +35,7 @@ class Running:
         self.started_s = time.monotonic()
         self.seen: list[Line] = []
         """The lines that `until` has passed. Each has the key `arrived_s`, from the monotonic clock."""
-        self._lines = queue.SimpleQueue[Line | None]()
+        self._lines = queue.Queue[Line | None]()
         self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.process = subprocess.Popen(
             [COMMAND, "monitor", "--config", config, "--json", *options],

@@ -149,6 +149,15 @@ def test_systemd_hears_ready_watchdog_and_stopping(settings, tmp_path, monkeypat
             assert monitor.process.wait(60) == 0
 
 
+def test_a_signal_that_is_handled_late_still_stops_it(settings):
+    with Running(settings(SIMULATOR | {"pace": 1})) as monitor:
+        monitor.until(lambda line: line["captures"])
+        for number in (signal.SIGSTOP, signal.SIGTERM, signal.SIGCONT):
+            time.sleep(0.25)
+            monitor.process.send_signal(number)
+        assert monitor.process.wait(20) == 0
+
+
 def test_systemd_accepts_the_unit_and_rates_it_hardened(tmp_path):
     need_programs("systemd-analyze")
     unit = tmp_path / "gearwatch.service"
