@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 
 import numpy as np
@@ -15,8 +16,10 @@ from needs import ROOT, need_programs
 from running import COMMAND, Running, write_settings
 from sound_server import DEVICE, PROGRAMS, SoundServer
 
+from edge.config import read_config
 from edge.outputs.flag_line import decode
 from edge.recordings.audio import write_audio
+from edge.startup import start
 from training.simulator.rig import Rig
 
 MACHINE = Rig().machine
@@ -150,12 +153,20 @@ def test_systemd_hears_ready_watchdog_and_stopping(settings, tmp_path, monkeypat
 
 
 def test_a_signal_that_is_handled_late_still_stops_it(settings):
-    with Running(settings(SIMULATOR | {"pace": 1})) as monitor:
-        monitor.until(lambda line: line["captures"])
-        for number in (signal.SIGSTOP, signal.SIGTERM, signal.SIGCONT):
-            time.sleep(0.25)
-            monitor.process.send_signal(number)
-        assert monitor.process.wait(20) == 0
+    def slow_stop(*_):
+        time.sleep(0.3)
+        daemon.stop()
+
+    before = signal.signal(signal.SIGUSR1, slow_stop)
+    with start(read_config(settings(SIMULATOR | {"pace": 1}))) as daemon:
+        threading.Timer(0.35, signal.pthread_kill, (threading.get_ident(), signal.SIGUSR1)).start()
+        woken = []
+        rescue = threading.Timer(20, daemon.submit, [woken.append])
+        rescue.start()
+        daemon.run()
+    rescue.cancel()
+    signal.signal(signal.SIGUSR1, before)
+    assert not woken
 
 
 def test_systemd_accepts_the_unit_and_rates_it_hardened(tmp_path):
