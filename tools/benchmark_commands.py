@@ -1,6 +1,6 @@
 """Time each command as a whole process, with its peak memory, on simulated recordings.
 
-    python tools/benchmark_commands.py small     start-up, a 4 s recording, and an archive of 112
+    python tools/benchmark_commands.py small     start-up, a 4 s recording, and an archive of 560
     python tools/benchmark_commands.py long      6 and 60 minutes of 4 channels at 96 kHz (needs 4 GB of disk)
 
 Memory is the largest process's peak RSS, from GNU time.

@@ -45,7 +45,7 @@ class Box:
 
 
 @contextmanager
-def live_box(recipe: str) -> Iterator[Box]:
+def live_box(recipe: str, *, bare_alsa: bool = False) -> Iterator[Box]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         plan = Plan(("healthy", "crack"), (30,), (1,), 1, 4, rate_hz=RATE_HZ, accelerometers=ACCELEROMETERS)
@@ -69,6 +69,8 @@ def live_box(recipe: str) -> Iterator[Box]:
             **{name: {"port": os.ttyname(far)} for name, (_, far) in ends.items()},
         )
         stack.enter_context(_process(["cat"], stdin=ends["flags"][0]))
+        with (folder / ".asoundrc").open("a") as alsa:
+            alsa.write("pcm.!a52 { type null }\npcm.!lavrate { type null }\n" * bare_alsa)
         monitor = stack.enter_context(Running(config, env=server.env))
         first = monitor.until(lambda line: line["verdict"])
         print(f"first verdict after {first['arrived_s'] - monitor.started_s:.2f} s")
@@ -108,8 +110,9 @@ def main() -> None:
 @main.command()
 @click.option("--recipe", default="robust")
 @click.option("--seconds", default=30)
-def cost(recipe: str, seconds: int) -> None:
-    with live_box(recipe) as box:
+@click.option("--bare-alsa", is_flag=True, help="Hide the two ALSA plugins that load FFmpeg.")
+def cost(recipe: str, seconds: int, bare_alsa: bool) -> None:
+    with live_box(recipe, bare_alsa=bare_alsa) as box:
         box.monitor.until(condition="OK", timeout_s=300)
         script = [
             sys.executable,

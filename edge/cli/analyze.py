@@ -13,7 +13,7 @@ from edge.errors import InputError
 from edge.text import printable
 
 if TYPE_CHECKING:
-    from edge.diagnosis.analysis.survey import Analysis
+    from edge.diagnosis.analysis.report import Draft
     from edge.recordings.manifest import Entry
 
 
@@ -66,8 +66,8 @@ def analyze(
 
         plotter = entry_points(group="gearwatch.plots")["analysis"].load()(plots, sheets=not trend_only)
     reporter, archive = Reporter(), Archive(entries, jobs, cluster)
-    for entry, (analysis, sheet) in archive.results(plotter.work if plotter else _without_sheet):
-        report = reporter.report(analysis)
+    for entry, (draft, sheet) in archive.results(plotter.work if plotter else _without_sheet):
+        report = reporter.report(draft)
         if as_json:
             click.echo(msgspec.json.encode(report))
             for note in (*report.problems, *(f"not examined: {note}" for note in report.not_examined)):
@@ -81,10 +81,11 @@ def analyze(
     archive.exit_if_any_failed()
 
 
-def _without_sheet(entry: "Entry") -> "tuple[Analysis, bytes]":
+def _without_sheet(entry: "Entry") -> "tuple[Draft, bytes]":
+    from edge.diagnosis.analysis.report import draft_of
     from edge.diagnosis.analysis.survey import analyze_entry
 
-    return analyze_entry(entry), b""
+    return draft_of(analyze_entry(entry)), b""
 
 
 def _entries(

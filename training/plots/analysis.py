@@ -10,8 +10,8 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from edge.diagnosis.analysis.report import Report, Reporter
-from edge.diagnosis.analysis.survey import Analysis, analyze_entry
+from edge.diagnosis.analysis.report import Draft, Report, draft_of
+from edge.diagnosis.analysis.survey import analyze_entry
 from edge.recordings.manifest import Entry
 from edge.storage.files import replace_file
 from training.plots.panels import STYLE
@@ -28,7 +28,7 @@ class Plots:
 
     def __init__(self, folder: Path, *, sheets: bool) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.work = partial(_analysis_and_sheet, sheets)
+        self.work = partial(_draft_and_sheet, sheets)
         self._folder = folder
         self._timed: list[Report] = []
         self._names: set[str] = set()
@@ -52,12 +52,13 @@ class Plots:
         replace_file(self._folder / f"{name}.png", png)
 
 
-def _analysis_and_sheet(wanted: bool, entry: Entry) -> tuple[Analysis, bytes]:
+def _draft_and_sheet(wanted: bool, entry: Entry) -> tuple[Draft, bytes]:
     if not wanted:
-        return analyze_entry(entry), b""
+        return draft_of(analyze_entry(entry)), b""
     traces = Traces()
     analysis = analyze_entry(entry, traces)
-    return analysis, _png(lambda: sheet(analysis, Reporter().report(analysis), traces))
+    draft = draft_of(analysis)
+    return draft, _png(lambda: sheet(analysis, draft.report, traces))
 
 
 def _png(draw: Callable[[], Figure]) -> bytes:

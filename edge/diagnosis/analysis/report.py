@@ -1,11 +1,10 @@
 """An analysis as figures, for `--json` and the trend, and as text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.arrays import Float64
 from edge.diagnosis.analysis.findings import Finding
 from edge.diagnosis.analysis.survey import Analysis, ChannelLevels
 from edge.diagnosis.baseline.bins import SPEED_REACH
@@ -55,39 +54,73 @@ class Report:
     lines: list[LineFigures]
 
 
+@dataclass(frozen=True)
+class _Residual:
+    place: tuple[Machine, str, int]
+    speed_hz: float
+    m2: float
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A report whose NA4* is still against itself. Unlike an analysis, it is small enough to queue."""
+
+    report: Report
+    residuals: list[_Residual]
+
+
+def draft_of(analysis: Analysis) -> Draft:
+    gears = [each for shaft in analysis.shafts for each in _gears(shaft, analysis)]
+    report = Report(
+        analysis.entry.file,
+        analysis.findings,
+        analysis.ambiguous,
+        analysis.problems,
+        analysis.not_examined,
+        analysis.speed_hz,
+        analysis.entry.time_s,
+        analysis.wiring.simulated,
+        analysis.channels,
+        [figures for figures, _ in gears],
+        [figures for shaft in analysis.shafts for figures in _lines(shaft, analysis)],
+    )
+    return Draft(report, [residual for _, residual in gears])
+
+
 class Reporter:
     """Remembers each shaft's first residual, for NA4*."""
 
     def __init__(self) -> None:
-        self._first_m2: dict[tuple[Machine, str, int], list[tuple[float, Float64]]] = {}
+        self._firsts: dict[tuple[Machine, str, int], list[_Residual]] = {}
 
-    def report(self, analysis: Analysis) -> Report:
-        return Report(
-            analysis.entry.file,
-            analysis.findings,
-            analysis.ambiguous,
-            analysis.problems,
-            analysis.not_examined,
-            analysis.speed_hz,
-            analysis.entry.time_s,
-            analysis.wiring.simulated,
-            analysis.channels,
-            [figures for shaft in analysis.shafts for figures in self._gears(shaft, analysis)],
-            [figures for shaft in analysis.shafts for figures in _lines(shaft, analysis)],
+    def report(self, draft: Draft) -> Report:
+        gears = [
+            replace(figures, na4_star=figures.na4_star * self._growth(residual) ** 2)
+            for figures, residual in zip(draft.report.gears, draft.residuals, strict=True)
+        ]
+        return replace(draft.report, gears=gears)
+
+    def _growth(self, residual: _Residual) -> float:
+        firsts = self._firsts.setdefault(residual.place, [])
+        for first in firsts:
+            if abs(first.speed_hz / residual.speed_hz - 1) <= SPEED_REACH and first.m2:
+                return residual.m2 / first.m2
+        firsts.append(residual)
+        return 1.0
+
+
+def _gears(shaft: ShaftReading, analysis: Analysis) -> Iterator[tuple[GearFigures, _Residual]]:
+    if (gears := shaft.gears) is None:
+        return
+    values = (gears.fm0, gears.fm4, gears.m6a, gears.na4_star(gears.residual_m2), gears.sideband_ratio)
+    for row in np.flatnonzero(shaft.usable).tolist():
+        channel = analysis.wiring.channels[row]
+        yield (
+            GearFigures(gears.shaft.part, channel, round(shaft.turns), *(float(v[row]) for v in values)),
+            _Residual(
+                (analysis.wiring.machine, shaft.name, row), shaft.speed_hz, float(gears.residual_m2[row])
+            ),
         )
-
-    def _gears(self, shaft: ShaftReading, analysis: Analysis) -> Iterator[GearFigures]:
-        if (gears := shaft.gears) is None:
-            return
-        for row in np.flatnonzero(shaft.usable).tolist():
-            firsts = self._first_m2.setdefault((analysis.wiring.machine, shaft.name, row), [])
-            near = [m2 for speed_hz, m2 in firsts if abs(speed_hz / shaft.speed_hz - 1) <= SPEED_REACH]
-            if not near:
-                firsts.append((shaft.speed_hz, gears.residual_m2))
-            na4_star = gears.na4_star(near[0] if near else gears.residual_m2)
-            values = (gears.fm0, gears.fm4, gears.m6a, na4_star, gears.sideband_ratio)
-            channel = analysis.wiring.channels[row]
-            yield GearFigures(gears.shaft.part, channel, round(shaft.turns), *(float(v[row]) for v in values))
 
 
 def _lines(shaft: ShaftReading, analysis: Analysis) -> Iterator[LineFigures]:

@@ -4,7 +4,7 @@ import soundfile
 from made_signals import RATE_HZ, captures_of, noise, wiring_of
 from matplotlib.image import imread
 
-from edge.diagnosis.analysis.report import Reporter
+from edge.diagnosis.analysis.report import Reporter, draft_of
 from edge.diagnosis.analysis.survey import analyze_entry
 from edge.features.indicators import Readings
 from edge.machine import plain_machine, write_machine
@@ -40,7 +40,7 @@ def test_the_command_writes_a_sheet_each_and_the_trend(gearwatch, manifest, tmp_
 def test_lines_are_marked_where_they_belong(manifest):
     traces, entry = Traces(), read_manifest(manifest)[1]
     analysis = analyze_entry(entry, traces)
-    figure = sheet(analysis, Reporter().report(analysis), traces)
+    figure = sheet(analysis, draft_of(analysis).report, traces)
     marks = [{line.get_label(): line.get_xdata()[0] for line in axes.lines} for axes in figure.axes]
     assert marks[1]["input/intermediate mesh"] == pytest.approx(19 * 30, rel=0.01)
     assert marks[2]["outer race"] == pytest.approx(3.585, abs=0.001)
@@ -50,7 +50,7 @@ def test_lines_are_marked_where_they_belong(manifest):
 
 def test_the_trend_rises_and_na4_star_is_against_the_first_recording(manifest):
     reporter = Reporter()
-    reports = [reporter.report(analyze_entry(entry)) for entry in read_manifest(manifest)]
+    reports = [reporter.report(draft_of(analyze_entry(entry))) for entry in read_manifest(manifest)]
     assert reports[0].gears[0].na4_star < 6
     assert reports[1].gears[0].na4_star > 100
     axes = next(each for each in trend(reports).axes if each.get_title("left") == "FM4, input shaft gear")
