@@ -4,7 +4,8 @@
 
 Speed and an unmeasured load change every few minutes, with a standstill now and then. A model trained at
 25 and 30 Hz judges while the baseline learns. With `--learn bench` the baseline freezes within minutes and
-judges too, and the load stays put, as a minute cannot learn its spread. It fails on any warning or alarm.
+judges too, and the load stays put, as a minute cannot learn its spread. It fails on any warning, alarm
+or FAILURE.
 """
 
 import random
@@ -49,7 +50,7 @@ def main(hours: float, seed: int, learn: str) -> None:
             while (line := monitor.until())["elapsed_s"] < hours * 3600:
                 monitor.seen.clear()
                 conditions[f"{line['instrument']} {line['condition']}"] += 1
-                if line["findings"]:
+                if line["findings"] or line["instrument"] == "FAILURE":
                     raise click.ClickException(
                         f"after {line['elapsed_s']:.0f} s at {line['speed_hz']} Hz: {line['reasons']}"
                     )

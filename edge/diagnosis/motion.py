@@ -80,6 +80,7 @@ class Speedometer:
         self._min_hz = settings.min_hz or _FASTEST_SHAFT_MIN_HZ / fastest
         self._tracker = machine.tachometer and SpeedTracker(machine.tachometer.pulses_per_rev, self._min_hz)
         self._before: tuple[int, float] | None = None
+        self._was_changing = False
 
     def read(self, capture: Capture, reported: Reported) -> Speed:
         if self._tracker:
@@ -97,6 +98,12 @@ class Speedometer:
 
     def motion(self, speed: Speed, levels: Sequence[tuple[float, Floor]]) -> Motion:
         """`levels` holds the RMS of each channel whose sensor works."""
+        motion = self._motion(speed, levels)
+        was_changing, self._was_changing = self._was_changing, motion in (Motion.CHANGING, Motion.SLOW)
+        # The capture in which a shaft comes to rest has vibration, but too few pulses for a speed.
+        return Motion.CHANGING if was_changing and motion is Motion.SPEED_LOST else motion
+
+    def _motion(self, speed: Speed, levels: Sequence[tuple[float, Floor]]) -> Motion:
         still = bool(levels) and all(rms_g < floor.standstill_g for rms_g, floor in levels)
         if not speed.sensed:
             faint = bool(levels) and all(rms_g < floor.running_g for rms_g, floor in levels)

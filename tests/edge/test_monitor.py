@@ -145,6 +145,18 @@ def test_a_cut_tachometer_is_speed_lost_and_standstill_is_stopped(crack_model):
     assert "NORMAL STOPPED" not in bench.run(5, cut_tachometer, speed_hz=30)
 
 
+@pytest.mark.parametrize("speed_hz", [23, 26, 28])
+def test_a_run_down_is_not_speed_lost_but_a_tachometer_cut_during_one_is(crack_model, speed_hz):
+    bench = Bench(crack_model, speed_hz=speed_hz, ramp_hz_per_s=15)
+    bench.run(2)
+    states = bench.run(6, speed_hz=0)
+    assert {state.split()[0] for state in states} == {"NORMAL"}
+    assert states[-1] == "NORMAL STOPPED"
+    bench.run(4, speed_hz=30)
+    bench.run(2, speed_hz=10, ramp_hz_per_s=3)
+    assert bench.run(2, cut_tachometer)[-1] == "OFF_SPEC UNKNOWN"
+
+
 def test_a_familiar_fault_still_alarms_with_the_speed_lost(crack_model):
     assert Bench(crack_model, state="crack").run(35, cut_tachometer)[-1] == "OFF_SPEC ALARM"
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from needs import need
+from needs import need_programs
 from stock_card import RELEASES
 
 from edge.errors import InputError
@@ -47,7 +47,7 @@ def test_the_hook_in_imagers_script_survives_the_pis_rewrite_of_its_end_and_of_t
 
 @pytest.mark.parametrize("own", ["", " systemd.run=/usr/bin/own systemd.run_success_action=reboot"])
 def test_systemd_runs_the_kernel_hook_before_the_users_own_and_keeps_their_restart(card, tmp_path, own):
-    need(subprocess.run(["test", "-x", GENERATOR]).returncode == 0, "systemd")
+    need_programs(str(GENERATOR))
     boot = card()
     (boot / "cmdline.txt").write_text((boot / "cmdline.txt").read_text().strip() + own)
     edit(boot)
