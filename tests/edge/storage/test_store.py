@@ -1,9 +1,11 @@
 import os
+import shutil
 import sqlite3
 import subprocess
 import time
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import inject_faults
 import pytest
@@ -239,3 +241,18 @@ def test_a_clock_that_starts_in_1970_and_jumps_dates_the_rows_and_never_turns_ti
         stored.add([(at, Event("clock", "")) for at in (Moment(7.0), *moments)], [])
         stored.date_back(500.0, 1.9e9 - 502)
         assert [each.moment.time_s for each in stored.events()] == [1.8e9, 1.9e9, 1.9e9 - 1, None]
+
+
+def test_a_state_folder_of_format_1_opens_whole(tmp_path, gearwatch):
+    """Four simulated seconds over a gross limit. Never write this file again: add one for a new format."""
+    shutil.unpack_archive(Path(__file__).with_name("state-1.zip"), tmp_path / "state")
+    with closing(Box(tmp_path / "state")) as box:
+        assert box.watch.status.condition is Condition.ALARM
+        assert not box.store.concerns
+    gearwatch("history", "--state", tmp_path / "state", "--export", tmp_path / "out")
+    assert "over its gross limit of 0.1 g" in (tmp_path / "out/events.csv").read_text()
+    with closing(History(tmp_path / "state/history.sqlite")) as stored:
+        assert next(stored.trends()).moment.time_s
+    (folder,) = (tmp_path / "out").rglob("alarm-*")
+    replayed = gearwatch("monitor", "--replay", folder).stdout.splitlines()
+    assert "ALARM" in replayed[-1]
