@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
-from edge.errors import InputError
+from edge.errors import InputError, missing_extra
 from edge.recordings.manifest import Entry
 
 _WORKERS_START_S = 0.5
@@ -66,6 +66,8 @@ def _attempt(work: Work[R], entry: Entry) -> R | InputError:
         return work(entry)
     except InputError as error:
         return InputError(str(error))
+    except ModuleNotFoundError as error:
+        return InputError(f"{entry.path}: {missing_extra(error)}")
     except OSError as error:
         return InputError(f"{entry.path}: {error.strerror or error}.")
     except Exception as error:  # A format's library may raise anything on a damaged file.

@@ -8,6 +8,13 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the file or setting, the cause and the cure."""
 
 
+def missing_extra(error: ModuleNotFoundError) -> str:
+    return (
+        f"this needs the `training` extra ({error.name} is missing). "
+        'In the gearwatch folder, run: pip install ".[training]"'
+    )
+
+
 @contextmanager
 def naming(subject: object) -> Iterator[None]:
     """Put a file's name before an `InputError` from code that does not know the file."""

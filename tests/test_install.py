@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import scipy.io
 from needs import ROOT, need
 
 
@@ -56,6 +57,9 @@ def test_a_wheel_monitors_with_no_desktop_package_and_trains_with_the_extra(chec
     run(gearwatch, "init", "site", "--source", "mcc172", "--g-per-unit", "10", cwd=tmp_path)
     train = ("train", crack_model.with_name("manifest.csv"), "-o", "m.tflite")
     assert "`training` extra" in run(gearwatch, *train, cwd=tmp_path, fails=True).stderr
+    scipy.io.savemat(tmp_path / "run.mat", {"x": [0.0, 1.0]})
+    for command in ("inspect", "analyze"):
+        assert "`training` extra" in run(gearwatch, command, "run.mat", cwd=tmp_path, fails=True).stderr
     install(tmp_path, f"{wheel}[training]")
     assert main_job(gearwatch, tmp_path)["faults"] == ["crack"]
 

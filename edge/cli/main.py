@@ -5,7 +5,7 @@ from importlib import import_module
 
 import click
 
-from edge.errors import InputError
+from edge.errors import InputError, missing_extra
 from edge.text import printable
 
 _BOX_COMMANDS = {
@@ -79,10 +79,7 @@ class _Commands(click.Group):
         except ModuleNotFoundError as error:
             if (error.name or "").partition(".")[0] not in _DESKTOP_MODULES:
                 raise
-            raise click.ClickException(
-                f"this needs the `training` extra ({error.name} is missing). "
-                'In the gearwatch folder, run: pip install ".[training]"'
-            ) from error
+            raise click.ClickException(missing_extra(error)) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
