@@ -252,6 +252,8 @@ def test_a_terminal_program_shows_it_all_on_one_screen(laptop, tmp_path, program
         try:
             # Keys that come before the program has opened its port are lost.
             show_until("Locked.", "gearwatch>", keys="lock\r")
+            # Ctrl-C ends plink itself.
+            terminal.send("" if leave == "\x03" else "junk\x03")
             terminal.send("junk\x15SX\x7ftaus\x1b[D\x1b[Dt\r")
             show_until("BOX", "GEARBOX", "NOW", "LAST", "SUSPECT", "SUSPECT", "TO", "Enter", "gearwatch>")
         finally:

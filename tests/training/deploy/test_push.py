@@ -148,6 +148,8 @@ def test_a_kill_at_each_step_leaves_the_old_or_the_new_version_running(box):
     take(steps(10, 2))
     box.until(lambda status: "update on trial" in status["reasons"])
     assert speed_after_kill() == 10
+    # The trial has passed by now, and the update must stay.
+    assert speed_after_kill() == 10
 
 
 def test_a_noisy_line_a_pulled_cable_and_a_torn_part_only_cost_time(box, crack_model):
