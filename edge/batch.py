@@ -4,8 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
@@ -101,7 +100,7 @@ def _in_processes(
                 for result in _spread(pool, workers, work, list(left), per_task):
                     left.popleft()
                     yield result
-        except BrokenProcessPool:
+        except BrokenExecutor:
             yield _alone(work, left.popleft())
 
 
@@ -110,7 +109,7 @@ def _alone(work: Work[R], entry: Entry) -> R | InputError:
     try:
         with _pool(1) as pool:
             return pool.submit(_attempt_each, work, [entry]).result()[0]
-    except BrokenProcessPool:
+    except BrokenExecutor:
         return InputError(f"{entry.path}: reading it crashed the process. Export it again.")
 
 

@@ -18,8 +18,8 @@ MCC172_PINS = frozenset({5, 6, 8, 9, 10, 11, 12, 13, 16, 19, 20, 26})
 
 Rate = Annotated[float, msgspec.Meta(ge=200, le=384_000)]
 Pin = Annotated[int, msgspec.Meta(ge=0)]
-Port = Annotated[str, msgspec.Meta(min_length=1)]
 FileName = Annotated[str, msgspec.Meta(min_length=1)]
+Port = FileName
 Baud = Literal[9600, 19200, 38400, 57600, 115200, 230400, 460800, 921600]
 Limit = tuple[Positive, Positive]
 """The levels that warn and that alarm."""

@@ -50,7 +50,7 @@ def small() -> None:
         measure(folder, "--help", 5)
         measure(folder, "simulate rig --seed 7")
         measure(folder, "train rig/manifest.csv -o m.tflite")
-        one = next(Path(folder).glob("rig/*.[wf][al]*")).relative_to(folder)
+        one = next(Path(folder).glob("rig/*.wav")).relative_to(folder)
         for command in (
             "inspect",
             "features",

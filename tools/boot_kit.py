@@ -89,7 +89,8 @@ def cut_while_installing(board: Board) -> None:
             time.sleep(delay_s)
         result = board.on_card(RESULT_NAME)
         check(f"cut during {moment}; the card says so", result.startswith("NOT FINISHED"), result)
-        check("its boot partition is undamaged", not board.card_faults(), "\n".join(board.card_faults()))
+        faults = board.card_faults()
+        check("its boot partition is undamaged", not faults, "\n".join(faults))
 
 
 def install_and_raise_alarm(board: Board, hook: str) -> None:

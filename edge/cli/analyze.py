@@ -64,9 +64,11 @@ def analyze(
     if plots:
         from importlib.metadata import entry_points
 
-        plotter = entry_points(group="gearwatch.plots")["analysis"].load()(plots, sheets=not trend_only)
+        plotter = entry_points(group="gearwatch.plots")["analysis"].load()(plots)
     reporter, archive = Reporter(), Archive(entries, jobs, cluster)
-    for entry, (draft, sheet) in archive.results(plotter.work if plotter else _without_sheet):
+    for entry, (draft, sheet) in archive.results(
+        plotter.work if plotter and not trend_only else _without_sheet
+    ):
         report = reporter.report(draft)
         if as_json:
             click.echo(msgspec.json.encode(report))

@@ -107,6 +107,6 @@ def converse(user: Dialogue) -> None:
 
 
 def _refuse(user: Dialogue, text: str) -> None:
-    user.say(text) if text else user.show([""])
+    user.say(text)
     if user.scripted:
         user.terminal.write(REFUSED)

@@ -43,16 +43,17 @@ def evaluate(
     if bool(model_path) == bool(hold_out):
         raise click.UsageError("give either --model MODEL or --hold-out COLUMN.")
     options = Options(recipe, head, channels, seed, hold_out)
-    if model_path:
-        info = load_model(model_path).info
+    model = load_model(model_path) if model_path else None
+    if model:
+        info = model.info
         options = Options(info.recipe, info.head, info.channels, info.seed, None)
         _refuse_contradictions(options)
     entries = read_manifest(manifest, machine_path, rate_hz, options.channels)
     if report_folder:
         make_folder(report_folder)
     with progress_bar() as (progress, warn), naming(manifest):
-        if model_path:
-            evaluation = evaluate_model(entries, model_path.read_bytes(), progress, warn)
+        if model:
+            evaluation = evaluate_model(entries, model.content, progress, warn)
         else:
             evaluation = evaluate_recipe(entries, options, progress, warn)
     fields = score_fields(evaluation)

@@ -25,10 +25,9 @@ def read_parts(
         names = {"machine": MACHINE_NAME, "model": MODEL_NAME if release.model else None}
         config = portable(release.config).changed(console=release.config.console, **names)
         return Parts(config, release.machine, release.model)
-    if model_path:
-        load_model(model_path)
+    model = load_model(model_path).content if model_path else None
     machine = read_machine(machine_path) if machine_path else None
-    return Parts(None, machine, model_path.read_bytes() if model_path else None)
+    return Parts(None, machine, model)
 
 
 def notes_without_box(parts: Parts) -> list[str]:

@@ -4,7 +4,6 @@ import io
 import re
 import threading
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import matplotlib
@@ -26,9 +25,9 @@ _DRAWING = threading.Lock()
 class Plots:
     """A sheet per recording as it is analysed, and at the end `trend.png` if two or more have a time."""
 
-    def __init__(self, folder: Path, *, sheets: bool) -> None:
+    def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.work = partial(_draft_and_sheet, sheets)
+        self.work = _draft_and_sheet
         self._folder = folder
         self._timed: list[Report] = []
         self._names: set[str] = set()
@@ -52,9 +51,7 @@ class Plots:
         replace_file(self._folder / f"{name}.png", png)
 
 
-def _draft_and_sheet(wanted: bool, entry: Entry) -> tuple[Draft, bytes]:
-    if not wanted:
-        return draft_of(analyze_entry(entry)), b""
+def _draft_and_sheet(entry: Entry) -> tuple[Draft, bytes]:
     traces = Traces()
     analysis = analyze_entry(entry, traces)
     draft = draft_of(analysis)
